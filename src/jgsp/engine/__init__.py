@@ -1,0 +1,1 @@
+"""Polynomials in sparse matrices, fast and differentiable. Knows nothing of graphs."""

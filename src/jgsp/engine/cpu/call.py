@@ -1,0 +1,150 @@
+"""Calling the kernel from JAX."""
+
+import functools
+import os
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.cpu import protocol as p
+from jgsp.engine.form import Form, each_member
+from jgsp.engine.layout import SLICE
+from jgsp.engine.matrix import Matrix
+
+_PRIVATE_BYTES = 1 << 19
+"""Up to this size of a plane, each thread takes whole tasks in work arrays of its own."""
+
+
+def supports(form: Form) -> bool:
+    """Tell whether the kernel can compute this form here."""
+    matrix = form.matrix
+    if matrix.layout is None or matrix.is_complex or form.directions:
+        return False
+    return (form.hole != "entries" or form.can_retrace) and _is_available()
+
+
+@functools.cache
+def _is_available() -> bool:
+    header = Path(jax.ffi.include_dir(), "xla", "ffi", "api", "c_api.h")
+    if (
+        os.name != "posix"
+        or sys.maxsize < 2**32
+        or sys.byteorder != "little"
+        or not header.exists()
+    ):
+        return False
+    version = re.findall(rb"#define XLA_FFI_API_M(?:AJ|IN)OR (\d+)", header.read_bytes())
+    return tuple(map(int, version)) in p.FFI_VERSIONS
+
+
+def evaluate(form: Form) -> Array:
+    """Compute a form that the kernel :func:`supports`."""
+    _check_shapes(form)
+    if form.hole == "entries":
+        return _call(form, p.GRADIENT, form.x, form.y, form.shape)[0]
+    if form.hole == "coefficients":
+        return _call(form, p.ASCENT, form.x, form.y, None)[1]
+    if form.hole == "x":
+        return _call(_transposed(form), p.DESCENT, None, form.y, form.shape)[0]
+    if form.sizes[2] == 1:  # Clenshaw's sum only reads the plane that an ascent would update.
+        return _call(form, p.DESCENT, None, form.x, form.shape)[0]
+    return _call(form, p.ASCENT, form.x, None, form.shape)[0]
+
+
+def pull_back(form: Form) -> tuple[Array, Array]:
+    """Give the gradients in x and in the coefficients of one filter, from one recurrence."""
+    _check_shapes(form)
+    return _call(_transposed(form), p.ASCENT, form.y, form.x, replace(form, hole="x").shape)
+
+
+def _transposed(form: Form) -> Form:
+    return replace(form, matrix=each_member(lambda matrix: matrix.T, form.matrix))
+
+
+def _call(form: Form, mode: int, x: Any, y: Any, shape: Any) -> tuple[Array, Array]:
+    """Give a result of ``shape``, unless that is ``None``, and an ascent's inner products."""
+    from jgsp.engine.cpu import targets  # Numba is slow to import.
+
+    matrix, (nodes, channels, filters) = form.matrix, form.sizes
+    layout, dtype = matrix.layout, matrix.entries.dtype
+    assert layout is not None
+    tile_rows, width = targets.tile_shape(channels, dtype.itemsize)
+    target, kernel = targets.register(8 * dtype.itemsize, tile_rows, width)
+    tiles, threads = -(-channels // width), os.cpu_count() or 1
+
+    plane = layout.rows * width + p.STAGGER
+    tasks = form.batch * (1 if mode == p.GRADIENT else tiles)
+    slots = min(tasks, threads) if plane * dtype.itemsize <= _PRIVATE_BYTES else 1
+    chunks = 1 if slots > 1 else min(8 * threads, 1 + layout.rows // 256)
+    has_moments = mode == p.ASCENT and y is not None
+    banks = 2 if has_moments and shape else 1
+    work = ((6 if mode == p.GRADIENT else 3) + banks * filters) * plane + SLICE
+    work += has_moments * chunks * form.terms * filters * tile_rows * width
+
+    coefficients = form.coefficients
+    if coefficients is not None:
+        coefficients = jnp.pad(coefficients, [(0, 0), (0, 0), (0, -channels % width), (0, 0)])
+        coefficients = coefficients.reshape(-1, form.terms, tiles, width, filters).swapaxes(3, 4)
+    plan = [mode, kernel, tile_rows, width, dtype.itemsize, form.powers, matrix.differences]
+    operands = (
+        np.array([[*plan, nodes, channels, filters, form.terms, chunks]], np.int32),
+        *(layout.order, layout.offsets, layout.columns, layout.size, layout.reach, form.degree),
+        *(matrix.entries, form.interval, coefficients, x, y, *_scales(matrix, mode)),
+    )
+    terms = form.terms * has_moments
+    shapes = shape or (form.batch, 0), (form.batch, terms, tiles, filters, width), (slots, work)
+    call = jax.ffi.ffi_call(target, [jax.ShapeDtypeStruct(size, dtype) for size in shapes])
+    out, moments, _ = call(*(np.zeros((1, 0), dtype) if a is None else a for a in operands))
+    moments = moments.swapaxes(3, 4).reshape(form.batch, terms, tiles * width, filters)
+    return out, moments[:, :, :channels]
+
+
+def _scales(matrix: Matrix, mode: int) -> tuple[Any, Any, Any]:
+    """Give the factors for the rows of x and of y on their way in or out, and the mass."""
+    balance = matrix.balance
+    inverse = None if balance is None else 1 / balance
+    if mode == p.DESCENT:
+        return balance, inverse, None
+    if mode == p.GRADIENT and matrix.reversible and matrix.mass is not None:
+        return inverse, (1 if balance is None else balance) / matrix.mass, matrix.mass
+    return inverse, balance, None
+
+
+def _check_shapes(form: Form) -> None:
+    """Refuse arrays that do not belong together; the kernel itself checks what they hold."""
+    matrix, layout = form.matrix, form.matrix.layout
+    assert layout is not None
+    rows, tiers, dtype = layout.rows, layout.tiers, matrix.entries.dtype
+    nodes, channels, filters = form.sizes
+    integers = [
+        (layout.order, (rows,)),
+        (layout.offsets, (rows // SLICE + 1,)),
+        (layout.columns, (tiers, SLICE)),
+        *((count, ()) for count in (layout.size, layout.reach, form.degree)),
+    ]
+    floats = [
+        (matrix.entries, (tiers + (0 if matrix.differences else rows // SLICE), SLICE)),
+        *((scale, (rows,)) for scale in (matrix.mass, matrix.balance)),
+        (form.interval, (2,)),
+        (form.coefficients, (form.terms, channels, filters)),
+        (form.x, (nodes, channels)),
+        (form.y, (nodes, channels, filters)),
+    ]
+    fits = (
+        array is None
+        or (array.dtype == kind and array.shape in ((1, *shape), (form.batch, *shape)))
+        for arrays, kind in ((integers, np.int32), (floats, dtype))
+        for array, shape in arrays
+    )
+    if rows % SLICE or not form.terms or not all(fits):
+        raise ValueError(
+            "The operator's arrays do not fit together. "
+            "Change a graph only through its constructors and with_weights."
+        )

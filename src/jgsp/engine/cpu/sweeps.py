@@ -1,0 +1,218 @@
+"""What each step of a task does to a block of rows.
+
+Step 0 checks the pattern and brings signals into row order; the last takes the result out again.
+The recurrences are those of :mod:`jgsp.engine.portable`.
+"""
+
+from typing import Any
+
+from numba import types
+
+from jgsp.engine.cpu.machine import indices, inlined, ints, native
+from jgsp.engine.cpu.protocol import ASCENT, DESCENT
+from jgsp.engine.cpu.recurrence import add_gradient, advance, mixed_sources
+from jgsp.engine.cpu.tasks import as_task
+from jgsp.engine.cpu.vectors import (
+    add_channel_sums,
+    gather,
+    load,
+    numbers,
+    per_channel,
+    per_row,
+    prefetch,
+    scatter,
+    store,
+    zero_tile,
+)
+from jgsp.engine.layout import SLICE
+
+Rows = tuple[int, int]
+NEAR_BYTES = 8192
+"""A stretch of a plane this long is still in the nearest cache when a second loop reads it."""
+
+
+def specialise(bits: int, rows: int, width: int) -> Any:
+    """Give the sweep for one floating type and tile shape, ready to compile."""
+
+    def sweep(address: int, step: int, chunk: int, first: int, last: int) -> int:
+        zero, task = zero_tile(bits, rows, width), as_task(address)
+        if step == 0:
+            _enter(zero, task, (first, last))
+        if task.broken:
+            return 0
+        if step == task.steps:
+            _collect_moments(zero, task, chunk)
+        elif task.mode == DESCENT:
+            _descend(zero, task, task.degree - step, (first, last))
+        else:
+            stretch = NEAR_BYTES * 8 // (bits * width)
+            for start in range(first, last, stretch):
+                near = start, min(start + stretch, last)
+                if step <= task.degree:
+                    _ascend(zero, task, step, chunk, near)
+                else:
+                    _retrace(zero, task, task.steps - step, near)
+        return 0
+
+    # Numba's disk cache keeps one index for each name, and two processes may race to write it.
+    sweep.__qualname__ = f"sweep_f{bits}_{rows}x{width}"
+    return sweep
+
+
+@inlined
+def _descend(zero: Any, task: Any, k: int, rows: Rows) -> None:
+    if k == task.degree:
+        _start_descent(zero, task, task.work, rows)
+    else:
+        advance(zero, task, task.work, k + 1, k > 0, k, rows)
+    if k == 0:
+        result = task.work + (2 * task.plane_bytes if task.careful else 0)
+        _transfer(zero, task, task.out, 1, task.x_scale, result, True, rows)
+
+
+@inlined
+def _ascend(zero: Any, task: Any, k: int, chunk: int, rows: Rows) -> None:
+    if k > 0:
+        advance(zero, task, task.work, k - 1, k > 1, -1, rows)
+    if task.mode != ASCENT:
+        if k == task.degree:
+            _start_descent(zero, task, task.work + 3 * task.plane_bytes, rows)
+    elif k % 2 or k == task.degree:  # Two terms are at hand, so every other step will do.
+        if task.moments:
+            _add_moments(zero, task, k, chunk, rows)
+        if task.out:
+            _add_terms(zero, task, k, rows)
+        if task.out and k == task.degree:
+            _transfer(zero, task, task.out, task.filters, task.y_scale, task.results, True, rows)
+
+
+@inlined
+def _retrace(zero: Any, task: Any, k: int, rows: Rows) -> None:
+    """Run x's recurrence backwards beside Clenshaw's sum of y, so that no term need be stored."""
+    plane, adjoint = task.plane_bytes, task.work + 3 * task.plane_bytes
+    add_gradient(zero, task, adjoint + k % 2 * plane, task.work + (k - 1) % 2 * plane, k, rows)
+    if k > 1:
+        advance(zero, task, adjoint, k, True, k - 1, rows)
+        advance(zero, task, task.work, k - 1, True, -1, rows)
+
+
+@native
+def _start_descent(zero: Any, task: Any, planes: int, rows: Rows) -> None:
+    parity, careful = task.degree % 2, task.careful
+    term = planes + parity * task.plane_bytes
+    sums = planes + (2 if careful else 1 - parity) * task.plane_bytes
+    for row in range(rows[0], rows[1], zero.rows):
+        value = mixed_sources(zero, task, task.degree, row, 0)
+        store(value, term, row)
+        store(value if careful else zero, sums, row)
+
+
+@inlined
+def _add_terms(zero: Any, task: Any, k: int, rows: Rows) -> None:
+    """Add term ``k`` to the results and, if ``k`` is odd, the term before it."""
+    even, odd = task.work, task.work + k % 2 * task.plane_bytes
+    table = task.coefficients + (k - k % 2) * task.term_bytes
+    for j in range(task.filters):
+        plane, of_even = task.results + j * task.plane_bytes, per_channel(zero, table, j)
+        of_odd = per_channel(zero, table + task.term_bytes, j) if k % 2 else zero
+        for row in range(rows[0], rows[1], zero.rows):
+            total = load(zero, plane, row) if k > 1 else zero
+            total += of_even * load(zero, even, row) + of_odd * load(zero, odd, row)
+            store(total, plane, row)
+
+
+@inlined
+def _add_moments(zero: Any, task: Any, k: int, chunk: int, rows: Rows) -> None:
+    """Add the sources' inner products with the terms that :func:`_add_terms` takes."""
+    even, odd = task.work, task.work + k % 2 * task.plane_bytes
+    table = task.tables + chunk * task.table_bytes
+    for j in range(task.filters):
+        with_even, with_odd, plane = zero, zero, task.sources + j * task.plane_bytes
+        for row in range(rows[0], rows[1], zero.rows):
+            source = load(zero, plane, row)
+            with_even += source * load(zero, even, row)
+            with_odd += source * load(zero, odd, row)
+        cell = (k * task.filters + j) * zero.rows
+        store(load(zero, table, cell) + with_odd, table, cell)
+        if k % 2:
+            cell -= task.filters * zero.rows
+            store(load(zero, table, cell) + with_even, table, cell)
+
+
+@inlined
+def _collect_moments(zero: Any, task: Any, chunks: int) -> None:
+    """Add up the chunks' tables, in a fixed order so that every run rounds alike."""
+    for cell in range((task.degree + 1) * task.filters):
+        total = zero
+        for chunk in range(chunks):
+            total += load(zero, task.tables + chunk * task.table_bytes, cell * zero.rows)
+        row = task.moments + cell // task.filters * task.term_bytes
+        add_channel_sums(total, row, cell % task.filters)
+
+
+@inlined
+def _enter(zero: Any, task: Any, rows: Rows) -> None:
+    (first, last), offsets = rows, ints(task.offsets)
+    start, stop = offsets[first // SLICE] * SLICE, offsets[last // SLICE] * SLICE
+    if not (
+        _all_below(task.columns, start, stop, task.rows)
+        and _all_below(task.order, first, min(last, task.size), task.nodes)
+    ):
+        task.broken = 1
+        return
+    if task.y:
+        _transfer(zero, task, task.y, task.filters, task.y_scale, task.sources, False, rows)
+    if task.x:
+        _transfer(zero, task, task.x, 1, task.x_scale, task.work, False, rows)
+        _clear(zero, task.work + (2 if task.careful else 1) * task.plane_bytes, rows)
+
+
+@native
+def _all_below(address: int, start: int, stop: int, limit: int) -> bool:
+    largest, values = types.uint32(0), indices(address)
+    for i in range(start, stop):
+        largest = max(largest, values[i])
+    return bool(largest < limit)
+
+
+@inlined
+def _clear(zero: Any, plane: int, rows: Rows) -> None:
+    for row in range(rows[0], rows[1], zero.rows):
+        store(zero, plane, row)
+
+
+@native
+def _transfer(
+    zero: Any, task: Any, signal: int, filters: int, scale: int, planes: int, out: bool, rows: Rows
+) -> None:
+    """Copy between a signal in node order and its planes in row order, scaling each row."""
+    (first, last), order, stride = rows, task.order, task.channels * filters
+    whole = first
+    if filters == 1 and task.lanes == zero.width:
+        whole = max(first, min(last, task.size - task.size % zero.rows))
+    reach = task.size - 3 * SLICE if zero.width >= 8 else 0
+    for row in range(first, whole, zero.rows):
+        if row < reach:
+            prefetch(zero, signal, stride, order, row + 2 * SLICE)
+        value = load(zero, planes, row) if out else gather(zero, signal, stride, order, row)
+        if scale:
+            value *= per_row(zero, scale, row)
+        if out:
+            scatter(value, signal, stride, order, row)
+        else:
+            store(value, planes, row)
+
+    outside, inside = numbers(zero, signal), numbers(zero, planes)
+    lanes, plane = task.lanes, task.plane_bytes // zero.itemsize
+    for j in range(0 if out else filters):
+        _clear(zero, planes + j * task.plane_bytes, (whole, last))
+    for row in range(whole, min(last, task.size)):
+        factor = numbers(zero, scale)[row] if scale else types.float32(1)
+        node = ints(order)[row] * stride
+        for j in range(filters):
+            for lane in range(lanes):
+                here, there = j * plane + row * zero.width + lane, node + lane * filters + j
+                if out:
+                    outside[there] = factor * inside[here]
+                else:
+                    inside[here] = factor * outside[there]

@@ -1,0 +1,131 @@
+"""A task: one tile of channels of one member of a batch, with the addresses that it works on.
+
+Its work arrays are *planes* of one tile's width, in row order. A recurrence takes three: two for
+alternating terms, and one for Reinsch's running sum. A gradient has two recurrences. After them
+come a plane for each filter that is read, one for each that is written, and the inner products.
+"""
+
+from typing import Any
+
+from jgsp.engine.cpu import protocol as p
+from jgsp.engine.cpu import xla
+from jgsp.engine.cpu.machine import LINE, call, inlined, ints, native, struct, symbol, words
+from jgsp.engine.layout import SLICE
+
+as_task, TASK_BYTES = struct(
+    "sweep mode powers careful degree steps size rows reach nodes channels lanes filters "
+    "order offsets columns values diagonal scattered interval coefficients term_bytes "
+    "x y x_scale y_scale mass out out_diagonal moments "
+    "work plane_bytes sources results tables table_bytes broken"
+)
+
+PLAIN_DEGREE = 48
+"""Up to this degree the usual recurrence, which moves less memory, is accurate enough."""
+
+
+@inlined
+def plan_of(frame: int) -> Any:
+    return ints(xla.member(xla.argument(frame, p.PLAN), 0, 4))
+
+
+@inlined
+def tile_count(plan: Any) -> int:
+    return -(-plan[p.CHANNELS] // plan[p.WIDTH])
+
+
+@native
+def operand(frame: int, index: int, member: int) -> int:
+    itemsize = 4 if index < p.ENTRIES else plan_of(frame)[p.ITEMSIZE]
+    return xla.member(xla.argument(frame, index), member, itemsize)
+
+
+@inlined
+def _shifted(address: int, shift: int) -> int:
+    return address + shift if address else 0
+
+
+@native
+def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool:
+    """Fill in a task; tell whether its slices lie inside the pattern's arrays."""
+    plan, task = plan_of(frame), as_task(address)
+    width, itemsize, filters = plan[p.WIDTH], plan[p.ITEMSIZE], plan[p.FILTERS]
+    task.sweep = words(symbol("jgsp_sweeps"))[plan[p.KERNEL]]
+    task.mode, task.powers, task.broken, task.scattered = plan[p.MODE], plan[p.POWERS], 0, 0
+    task.nodes, task.channels, task.filters = plan[p.NODES], plan[p.CHANNELS], filters
+    task.lanes = min(width, task.channels - tile * width)
+    task.degree = max(0, min(ints(operand(frame, p.DEGREE, member))[0], plan[p.TERMS] - 1))
+    task.steps = (2 if task.mode == p.GRADIENT else 1) * task.degree + 1
+    task.careful = not task.powers and task.degree > PLAIN_DEGREE
+    task.size = ints(operand(frame, p.SIZE, member))[0]
+    task.rows = -(-task.size // SLICE) * SLICE
+    task.reach = ints(operand(frame, p.REACH, member))[0]
+
+    capacity = xla.length(xla.argument(frame, p.ORDER), 1)
+    stored = xla.member_size(xla.argument(frame, p.COLUMNS))
+    task.order, task.offsets = operand(frame, p.ORDER, member), operand(frame, p.OFFSETS, member)
+    task.columns, task.values = operand(frame, p.COLUMNS, member), operand(frame, p.ENTRIES, member)
+    task.diagonal = 0 if plan[p.DIFFERENCES] else task.values + stored * itemsize
+    task.interval, task.mass = operand(frame, p.INTERVAL, member), operand(frame, p.MASS, member)
+    task.x_scale, task.y_scale = (
+        operand(frame, p.X_SCALE, member),
+        operand(frame, p.Y_SCALE, member),
+    )
+
+    x_shift = tile * width * itemsize
+    y_shift = x_shift * filters
+    task.term_bytes = tile_count(plan) * width * filters * itemsize
+    task.coefficients = operand(frame, p.COEFFICIENTS, member) + y_shift
+    task.x = _shifted(operand(frame, p.X, member), x_shift)
+    task.y = _shifted(operand(frame, p.Y, member), y_shift)
+    task.moments = _shifted(xla.member(xla.result(frame, p.MOMENTS), member, itemsize), y_shift)
+    task.out = xla.member(xla.result(frame, p.OUT), member, itemsize)
+    task.out_diagonal = task.out + stored * itemsize
+    if task.mode != p.GRADIENT:
+        task.out = _shifted(task.out, y_shift if task.mode == p.ASCENT else x_shift)
+    if task.mode == p.DESCENT and filters == 1 and task.careful:
+        # One filter can be summed either way, and Clenshaw's partial sums grow with the degree.
+        task.mode, task.x, task.y = p.ASCENT, task.y, 0
+        task.x_scale, task.y_scale = task.y_scale, task.x_scale
+
+    task.work = -(-xla.member(xla.result(frame, p.WORK), slot, itemsize) // LINE) * LINE
+    task.plane_bytes = (capacity * width + p.STAGGER) * itemsize
+    task.sources = task.work + (6 if task.mode == p.GRADIENT else 3) * task.plane_bytes
+    task.results = task.sources + (filters * task.plane_bytes if task.y else 0)
+    task.tables = task.results + (filters * task.plane_bytes if task.out else 0)
+    task.table_bytes = (task.degree + 1) * filters * plan[p.TILE_ROWS] * width * itemsize
+
+    if not 0 <= task.size <= min(capacity, task.nodes):
+        return False
+    offsets, disorder = ints(task.offsets), False
+    for i in range(task.rows // SLICE):
+        disorder |= offsets[i] > offsets[i + 1]
+    return not disorder and offsets[0] >= 0 and offsets[task.rows // SLICE] * SLICE <= stored
+
+
+@native
+def zero_fill(start: int, stop: int) -> None:
+    target = ints(start)
+    for i in range((stop - start) // 4):
+        target[i] = 0
+
+
+@inlined
+def begin(address: int, chunks: int) -> None:
+    """Clear the table of inner products that each chunk of rows adds to."""
+    task = as_task(address)
+    if task.moments:
+        zero_fill(task.tables, task.tables + chunks * task.table_bytes)
+
+
+@inlined
+def sweep(address: int, step: int, chunk: int, first: int, last: int) -> None:
+    call(as_task(address).sweep, (address, step, chunk, first, last))
+
+
+@inlined
+def finish(address: int, chunks: int) -> bool:
+    """Take the step after the last, which collects the tables; tell whether all was sound."""
+    task = as_task(address)
+    if task.moments:
+        sweep(address, task.steps, chunks, 0, 0)
+    return not task.broken

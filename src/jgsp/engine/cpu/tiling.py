@@ -1,0 +1,106 @@
+"""Cutting one task into tickets that threads can share, so that rows stay in cache.
+
+Rows are cut into chunks, and steps into rounds of ``depth``. Within a round, each chunk is first
+advanced on its own, over a trapezoid that narrows by the pattern's reach at each step; then the
+triangular gaps between chunks are filled. Within either shape, one cache-sized block of rows after
+another passes through all the round's steps. Where rows read from afar, the depth is one.
+"""
+
+from typing import Any
+
+from jgsp.engine.cpu import protocol as p
+from jgsp.engine.cpu.machine import inlined, ints, native, struct
+from jgsp.engine.cpu.tasks import as_task, sweep
+from jgsp.engine.layout import SLICE
+
+as_tiling, TILING_BYTES = struct("task threads chunks depth skew block_rows tickets")
+
+BLOCK_BYTES = 1 << 19
+"""What a block may take of a core's own cache."""
+WAKE_BYTES = 6 << 20
+"""What a thread's blocks may leave behind them in the shared cache, for later blocks to read."""
+SHARED_WORK = 1 << 20
+"""The work, in multiplications or so, below which waking a second thread does not pay."""
+CHUNK_WORK = 1 << 17
+"""The least work in one step of a chunk, when there are more chunks than threads."""
+SCATTERED_BYTES = 1 << 20
+"""The size of a plane beyond which reading from afar is worth prefetching."""
+
+
+@native
+def cut(plan: Any, task_address: int, threads: int, address: int) -> None:
+    """Fill in the tiling of a task."""
+    task, tiling = as_task(task_address), as_tiling(address)
+    slices, width, itemsize = task.rows // SLICE, plan[p.WIDTH], plan[p.ITEMSIZE]
+    entries = ints(task.offsets)[slices] * SLICE
+    work = (entries + 4 * task.rows) * max(width, 8) // 2
+    threads = min(threads, plan[p.CHUNKS]) if work * task.steps >= SHARED_WORK else 1
+    planes = (2 + task.careful) * (2 if task.mode == p.GRADIENT else 1) + task.filters
+    row_bytes = planes * width * itemsize + entries * (4 + itemsize) // max(task.rows, 1)
+
+    reach = -(-max(1, task.reach) // SLICE)  # In slices.
+    depth = min(WAKE_BYTES // (reach * SLICE * row_bytes), 1 + slices // threads // (2 * reach))
+    rounds = -(-task.steps // max(depth, 1))
+    depth = -(-task.steps // rounds)
+    if depth > 1:
+        chunks = min(4, slices // threads // (2 * (depth - 1) * reach)) * threads
+    else:
+        chunks = max(1, min(work // CHUNK_WORK, 8)) * threads
+    if 4 * reach > slices and task.plane_bytes > SCATTERED_BYTES:
+        task.scattered = entries
+
+    tiling.task, tiling.threads, tiling.depth = task_address, threads, depth
+    tiling.chunks = min(chunks, plan[p.CHUNKS]) if threads > 1 else 1
+    tiling.skew, tiling.block_rows = (
+        reach * SLICE,
+        max(1, BLOCK_BYTES // row_bytes // SLICE) * SLICE,
+    )
+    tiling.tickets = rounds * _tickets_per_round(tiling)
+
+
+@inlined
+def _tickets_per_round(tiling: Any) -> int:
+    return tiling.chunks if tiling.depth == 1 else 2 * tiling.chunks - 1
+
+
+@inlined
+def needed_before(tiling: Any, ticket: int) -> int:
+    """Count the tickets that must be finished before this one starts."""
+    index = ticket % _tickets_per_round(tiling)
+    return ticket - index + (tiling.chunks if index >= tiling.chunks else 0)
+
+
+@native
+def _chunk_start(tiling: Any, task: Any, chunk: int) -> int:
+    offsets, low, high = ints(task.offsets), 0, task.rows // SLICE
+    if tiling.depth > 1:
+        return high * chunk // tiling.chunks * SLICE
+    # Rows may be sorted by length, so cut where the work is equal.
+    share = (offsets[high] - offsets[0] + 2 * high) * chunk // tiling.chunks
+    while low < high:
+        middle = (low + high) // 2
+        if offsets[middle] - offsets[0] + 2 * middle < share:
+            low = middle + 1
+        else:
+            high = middle
+    return low * SLICE
+
+
+@native
+def run_ticket(tiling: Any, ticket: int) -> None:
+    """Advance one trapezoid, or one gap, through its round."""
+    task, skew = as_task(tiling.task), tiling.skew
+    round_, index = divmod(ticket, _tickets_per_round(tiling))
+    is_gap = index >= tiling.chunks
+    chunk = index - tiling.chunks + 1 if is_gap else index
+    start = _chunk_start(tiling, task, chunk)
+    stop = start if is_gap else _chunk_start(tiling, task, chunk + 1)
+    start_slope = -skew if is_gap else skew if chunk > 0 else 0
+    stop_slope = skew if is_gap else -skew if chunk < tiling.chunks - 1 else 0
+    levels = min(tiling.depth, task.steps - round_ * tiling.depth)
+    for edge in range(start, stop + (levels - 1) * (skew + stop_slope), tiling.block_rows):
+        for level in range(levels):
+            first = max(edge - level * skew, start + level * start_slope)
+            last = min(edge + tiling.block_rows - level * skew, stop + level * stop_slope)
+            if first < last:
+                sweep(tiling.task, round_ * tiling.depth + level, chunk, first, last)

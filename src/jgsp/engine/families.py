@@ -1,0 +1,101 @@
+"""Polynomial families, and their conversion to Chebyshev series."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jgsp.engine.checks import along_rows
+
+
+@jax.jit
+def monomial_values(coefficients: Array, z: Array) -> Array:
+    """Evaluate a power series by Horner's rule; shape ``(*z.shape, *bank)``."""
+    z, zero = _against_bank(coefficients, z)
+
+    def step(total: Array, coefficient: Array) -> tuple[Array, None]:
+        return z * total + jnp.broadcast_to(coefficient, total.shape), None
+
+    return lax.scan(step, zero, coefficients, reverse=True)[0]
+
+
+def _against_bank(coefficients: Array, z: Array) -> tuple[Array, Array]:
+    zero = jnp.zeros(z.shape + coefficients.shape[1:], jnp.result_type(z, coefficients))
+    return along_rows(z, zero), zero
+
+
+@jax.jit
+def chebyshev_values(coefficients: Array, z: Array) -> Array:
+    """Evaluate a Chebyshev series by Clenshaw's sum; shape ``(*z.shape, *bank)``."""
+    z, zero = _against_bank(coefficients, z)
+
+    def step(state: tuple[Array, Array], coefficient: Array) -> Any:
+        term, total = state
+        total = 2 * (z + 1) * term - total + jnp.broadcast_to(coefficient, term.shape)
+        return (total - term, total), None
+
+    (term, total), _ = lax.scan(step, (zero, zero), coefficients[1:], reverse=True)
+    return (z + 1) * term - total + jnp.broadcast_to(coefficients[0], zero.shape)
+
+
+def monomial_to_chebyshev(coefficients: Array, interval: Array) -> Array:
+    """Rewrite ``Σ c[k] λᵏ`` as a Chebyshev series on ``interval``, by Horner's rule."""
+    centre, radius = (interval[1] + interval[0]) / 2, (interval[1] - interval[0]) / 2
+
+    def step(series: Array, coefficient: Array) -> tuple[Array, None]:
+        return (centre * series + radius * _times_z(series)).at[0].add(coefficient), None
+
+    return lax.scan(step, jnp.zeros_like(coefficients), coefficients, reverse=True)[0]
+
+
+def _times_z(series: Array) -> Array:
+    """Multiply by the variable, using ``z Tₖ = (Tₖ₊₁ + Tₖ₋₁) / 2``; the top term must be zero."""
+    zero = jnp.zeros_like(series[:1])
+    raised = jnp.concatenate([zero, 2 * series[:1], series[1:]])[: len(series)]
+    return (raised + jnp.concatenate([series[1:], zero])) / 2
+
+
+@jax.jit
+def bernstein_to_chebyshev(coefficients: Array) -> Array:
+    """Rewrite ``Σ c[k] C(K, k) uᵏ (1 - u)ᴷ⁻ᵏ``, with ``u = (z + 1) / 2``, as a Chebyshev series."""
+    change = jnp.asarray(_bernstein_columns(len(coefficients) - 1), coefficients.dtype)
+    return jnp.tensordot(change, coefficients, 1, precision="highest")
+
+
+@functools.lru_cache(maxsize=16)
+def _bernstein_columns(degree: int) -> np.ndarray:
+    from scipy.fft import dct
+    from scipy.special import gammaln
+
+    k = np.arange(degree + 1)
+    half_angles = np.pi * (k[:, None] + 0.5) / (degree + 1) / 2
+    log_binomial = gammaln(degree + 1) - gammaln(k + 1) - gammaln(degree - k + 1)
+    logs = 2 * k * np.log(np.cos(half_angles)) + 2 * (degree - k) * np.log(np.sin(half_angles))
+    columns: np.ndarray = dct(np.exp(log_binomial + logs), axis=0) / (degree + 1)
+    columns[0] /= 2
+    return columns
+
+
+@jax.jit
+def jacobi_to_chebyshev(coefficients: Array, alpha: Any, beta: Any) -> Array:
+    """Rewrite ``Σ c[k] Pₖ^(alpha, beta)(z)`` as a Chebyshev series."""
+    dtype = coefficients.real.dtype
+    a, b = jnp.asarray(alpha, dtype), jnp.asarray(beta, dtype)
+
+    def step(state: tuple[Array, Array, Array], pair: tuple[Array, Array]) -> Any:
+        (previous, current, total), (k, coefficient) = state, pair
+        s = 2 * k + a + b
+        following = (
+            (s - 1) * (s * (s - 2) * _times_z(current) + (a * a - b * b) * current)
+            - 2 * (k + a - 1) * (k + b - 1) * s * previous
+        ) / (2 * k * (k + a + b) * (s - 2))
+        return (current, following, total + along_rows(current, total) * coefficient[None]), None
+
+    one = jnp.zeros(len(coefficients), dtype).at[0].set(1)
+    first = ((a - b) * one + (a + b + 2) * _times_z(one)) / 2
+    start = one, first, along_rows(one, coefficients) * coefficients[:1]
+    degrees = jnp.arange(2, len(coefficients) + 1, dtype=dtype)
+    return lax.scan(step, start, (degrees, coefficients[1:]))[0][2]

@@ -1,0 +1,114 @@
+"""Fitting a Chebyshev series to samples of a function, and choosing where to cut it off."""
+
+import functools
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jgsp.engine.checks import along_rows
+
+_FLAT_TERMS = 32
+
+
+def sample_count(max_degree: int) -> int:
+    """Give how many gaps to leave between samples: enough to see what a series would miss."""
+    return max(4096, 1 << (2 * max_degree - 1).bit_length())
+
+
+@functools.lru_cache(maxsize=16)
+def _fractions(count: int) -> np.ndarray:
+    # 1 - cos would lose the points near zero to rounding.
+    return np.sin(np.pi / 2 * np.arange(count, -1, -1) / count) ** 2
+
+
+@partial(jax.jit, static_argnames="count")
+def sample_points(interval: Array, count: int) -> Array:
+    """Give the ``count + 1`` Chebyshev-Lobatto points, from the top of ``interval`` down."""
+    return interval[0] + (interval[1] - interval[0]) * _fractions(count).astype(interval.dtype)
+
+
+def _cosine_sums(values: Array) -> Array:
+    mirrored = jnp.concatenate([values, values[-2:0:-1]])
+    if jnp.iscomplexobj(values):
+        return jnp.fft.fft(mirrored, axis=0)[: len(values)]
+    return jnp.fft.rfft(mirrored, axis=0).real
+
+
+def _end_weights(like: Array) -> Array:
+    weights = np.ones(len(like), like.real.dtype)
+    weights[[0, -1]] = 2
+    return along_rows(jnp.asarray(weights), like)
+
+
+@partial(jax.jit, static_argnames="terms")
+def interpolate(samples: Array, terms: int | None = None) -> Array:
+    """Give the leading Chebyshev coefficients from values at :func:`sample_points`."""
+    return (_cosine_sums(samples) / ((len(samples) - 1) * _end_weights(samples)))[:terms]
+
+
+class Cut(NamedTuple):
+    """Where to end a series, and what that costs relative to the function's peak.
+
+    Attributes:
+        degree: The last term to keep.
+        error: The largest error at the samples, beyond their own rounding.
+        steepness: The slope at the bottom of the interval, which is taken to be [-1, 1].
+    """
+
+    degree: Array
+    error: Array
+    steepness: Array
+
+
+@partial(jax.jit, static_argnames="max_degree")
+def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
+    """Find the lowest degree, up to ``max_degree``, at which a bank of series meets ``tol``."""
+    samples = lax.stop_gradient(samples).reshape(len(samples), -1)
+    samples = samples / _peaks(samples)
+    coefficients = interpolate(samples)
+    sizes, k = jnp.abs(coefficients), jnp.arange(len(samples), dtype=samples.real.dtype)[:, None]
+    # Thousands of coefficients that hold only rounding would add up to more than the tolerance.
+    noise = 2 * sizes[-len(sizes) // 4 :].max(0, keepdims=True)
+    tails = lax.cumsum(jnp.where(sizes > noise, sizes, 0), reverse=True)
+    degree = jnp.minimum((tails[1:] > tol / 2).any(1).sum(dtype=jnp.int32), max_degree)
+
+    kept = jnp.where(k <= degree, coefficients, 0)
+    misses = jnp.abs(_cosine_sums(kept * _end_weights(kept)) / 2 - samples)
+    error = misses.max(initial=0) - 8 * jnp.finfo(samples.dtype).eps
+    steepness = jnp.abs((kept * k**2 * (1 - 2 * (k % 2))).sum(0)).max(initial=0)
+    return Cut(degree, jnp.where(jnp.isfinite(samples).all(), error, jnp.inf), steepness)
+
+
+def _peaks(samples: Array) -> Array:
+    peaks = jnp.abs(samples).max(0, keepdims=True)
+    return jnp.where(peaks > 0, peaks, 1)
+
+
+@jax.jit
+def sharpen(coefficients: Array, slopes: Array, interval: Array) -> Array:
+    """Recover from its slopes the small coefficients of a function that is nearly constant.
+
+    Its values round them away, yet they carry the whole derivative in the matrix.
+    """
+    slopes = slopes[:: (len(slopes) - 1) // _FLAT_TERMS] * (interval[1] - interval[0]) / 2
+    derived = interpolate(slopes).at[0].multiply(2)
+    k = along_rows(jnp.arange(1, _FLAT_TERMS, dtype=interval.dtype), derived)
+    integrated = lax.stop_gradient((derived[:-2] - derived[2:]) / (2 * k))[: len(coefficients) - 1]
+    rough = coefficients[1 : 1 + len(integrated)]
+    level = jnp.abs(coefficients[:1])
+    rounding = 4 * jnp.finfo(interval.dtype).eps * level
+    agree = (jnp.abs(integrated - rough) <= rounding).all(0, keepdims=True)
+    flat = jnp.abs(slopes).max(0, keepdims=True) < level / 8
+    better = jnp.where(agree & flat, integrated + (rough - lax.stop_gradient(rough)), rough)
+    return coefficients.at[1 : 1 + len(better)].set(better)
+
+
+def jackson(coefficients: Array) -> Array:
+    """Damp a series so that it does not overshoot at a jump."""
+    k, n = np.arange(len(coefficients)), len(coefficients) + 1
+    gains = ((n - k) * np.cos(k * np.pi / n) + np.sin(k * np.pi / n) / np.tan(np.pi / n)) / n
+    return coefficients * along_rows(jnp.asarray(gains, coefficients.dtype), coefficients)

@@ -1,0 +1,52 @@
+"""Choosing between the CPU kernel and the portable loops, and what both need done first."""
+
+import os
+from dataclasses import replace
+
+import jax.numpy as jnp
+from jax import Array
+
+from jgsp.engine import cpu as kernel
+from jgsp.engine import portable
+from jgsp.engine.families import monomial_to_chebyshev
+from jgsp.engine.form import Form, each_member
+from jgsp.engine.matrix import Matrix
+
+
+def evaluate(form: Form, *, cpu: bool) -> Array:
+    """Compute the form with ordinary JAX operations, on the kernel where it can run."""
+    if form.is_empty:
+        return jnp.zeros(form.shape, form.matrix.entries.dtype)
+    if form.hole == "entries" and form.matrix.reversible and not form.can_retrace:
+        # A power cannot be undone, but the same polynomial's Chebyshev recurrence can.
+        pair = form.coefficients, form.interval
+        coefficients = each_member(lambda pair: monomial_to_chebyshev(*pair), pair)
+        form = replace(form, coefficients=coefficients, powers=False)
+    if form.matrix.differences and (form.directions or form.hole == "entries"):
+        form = _without_means(form)
+    if cpu and _runs_on_kernel(form):
+        return kernel.evaluate(form)
+    return each_member(portable.evaluate, form)
+
+
+def pull_back(form: Form, *, cpu: bool) -> tuple[Array, Array]:
+    """Given a form with every slot filled, give its gradients in x and in the coefficients."""
+    if cpu and not form.is_empty and _runs_on_kernel(form):
+        return kernel.pull_back(form)
+    return evaluate(form.opened("x"), cpu=cpu), evaluate(form.opened("coefficients"), cpu=cpu)
+
+
+def _runs_on_kernel(form: Form) -> bool:
+    choice = os.environ.get("JGSP_LOWERING", "auto")
+    if choice not in ("auto", "portable"):
+        raise ValueError(f"JGSP_LOWERING must be 'auto' or 'portable', not {choice!r}.")
+    return choice == "auto" and kernel.supports(form)
+
+
+def _without_means(form: Form) -> Form:
+    def centred(signal: Array) -> Array:
+        return each_member(lambda pair: Matrix.centred(*pair), (form.matrix, signal))
+
+    x = None if form.x is None else centred(form.x)
+    y = form.y if form.y is None or form.matrix.mass is not None else centred(form.y)
+    return replace(form, x=x, y=y)

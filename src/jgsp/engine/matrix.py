@@ -1,0 +1,148 @@
+"""The matrix that the engine multiplies by."""
+
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jgsp.engine.checks import along_rows
+from jgsp.engine.layout import SLICE, Layout
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """The square matrix ``diag(balance) @ M @ diag(balance)⁻¹``, in bucketed arrays.
+
+    Keeping the scalings apart lets a normalised Laplacian use an ``M`` whose rows sum to zero.
+
+    Attributes:
+        layout: The pattern of ``M``, or ``None`` if ``M`` is dense.
+        entries: The dense ``M``; or its tiers and then, unless ``differences``, its diagonal.
+        mass: Positive numbers, one a row, that make ``diag(mass) @ M`` Hermitian.
+        balance: Positive numbers, one a row.
+        differences: ``M @ x`` is ``Σⱼ entries[i, j] (x[j] - x[i])``, which maps constants to
+            exactly zero.
+        reversible: ``M`` is Hermitian, up to ``mass``, so that Chebyshev recurrences are stable
+            in both directions.
+    """
+
+    layout: Layout | None
+    entries: Array
+    mass: Array | None = None
+    balance: Array | None = None
+    differences: bool = field(default=False, metadata={"static": True})
+    reversible: bool = field(default=True, metadata={"static": True})
+
+    @classmethod
+    def sparse(
+        cls, layout: Layout, values: Array, diagonal: Array, *, reversible: bool
+    ) -> "Matrix":
+        """Join values, shaped like ``layout.columns``, and a diagonal to add to them."""
+        entries = jnp.concatenate([values, diagonal.astype(values.dtype).reshape(-1, SLICE)])
+        return cls(layout, entries, reversible=reversible)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows, padding included."""
+        return self.entries.shape[-1] if self.layout is None else self.layout.rows
+
+    @property
+    def is_complex(self) -> bool:
+        return bool(jnp.iscomplexobj(self.entries))
+
+    @property
+    def is_self_transposed(self) -> bool:
+        """Whether ``M.T`` is ``diag(mass) @ M @ diag(mass)⁻¹``, and needs no entries of its own."""
+        return self.reversible and not self.is_complex
+
+    def split(self) -> tuple[Array, Array]:
+        """Give a sparse ``M``'s stored values, and the diagonal that completes them."""
+        assert self.layout is not None
+        values = self.entries[: self.layout.tiers]
+        if self.differences:
+            return values, -self.layout.sum_rows(values)
+        return values, self.entries[self.layout.tiers :].ravel()
+
+    @property
+    def T(self) -> "Matrix":
+        inverse = None if self.balance is None else 1 / self.balance
+        if self.is_self_transposed:
+            if self.mass is None or inverse is None:
+                return replace(self, balance=inverse if self.mass is None else self.mass)
+            return replace(self, balance=self.mass * inverse)
+        if self.layout is None:
+            entries = self.entries.T
+        else:
+            values, diagonal = self.split()
+            values = self.layout.transpose(values)
+            entries = Matrix.sparse(self.layout, values, diagonal, reversible=False).entries
+        mass = None if self.mass is None else 1 / self.mass
+        return replace(self, entries=entries, mass=mass, balance=inverse)
+
+    def at_nodes(self, values: Array | None) -> Array:
+        """Put one value a row into node order; ``None`` stands for ones."""
+        if values is None:
+            return jnp.ones(self.rows, self.entries.real.dtype)
+        return values if self.layout is None else values[self.layout.position]
+
+    def neighbours(self, signal: Array) -> Array:
+        """Give what each stored entry multiplies in a signal that is in row order."""
+        assert self.layout is not None
+        gathered = signal[self.layout.columns]
+        return gathered - self.layout.at_rows(signal) if self.differences else gathered
+
+    def multiply(self, signal: Array) -> Array:
+        """Compute ``M @ signal`` in pure XLA, for shape ``(rows, channels)`` in row order."""
+        if self.layout is None:
+            return jnp.matmul(self.entries, signal, precision="highest")
+        values, diagonal = self.split()
+        total = self.layout.sum_rows(values[..., None] * self.neighbours(signal))
+        return total if self.differences else total + diagonal[:, None] * signal
+
+    def centred(self, signal: Array) -> Array:
+        """Remove the part of a signal that the matrix maps to zero whatever its entries are.
+
+        Left in, a large mean would swamp derivatives in the entries with its rounding errors.
+        """
+        if self.layout is None or not self.differences:
+            return signal
+        size = len(signal)
+        labels = self.layout.components[:size]
+        null = along_rows(self.at_nodes(self.balance)[:size], signal).astype(signal.dtype)
+        sums, norms = (jax.ops.segment_sum(null * v, labels, size) for v in (signal, null))
+        return signal - null * (sums[labels] / norms[labels])
+
+    @property
+    def live(self) -> Array:
+        """Which rows, and equally which nodes, are not padding."""
+        return jnp.arange(self.rows) < (self.rows if self.layout is None else self.layout.size)
+
+    @property
+    def hermitian(self) -> "Matrix":
+        """The Hermitian matrix that a reversible one is similar to."""
+        return replace(self, balance=None if self.mass is None else jnp.sqrt(self.mass))
+
+    def core(self, size: int) -> Array:
+        """Give ``M`` as a dense array in node order, for the first ``size`` nodes."""
+        if self.layout is None:
+            return self.entries
+        order, (values, diagonal) = self.layout.order, self.split()
+        dense = jnp.zeros((size, size), values.dtype)
+        dense = dense.at[self.layout.at_rows(order), order[self.layout.columns]].add(values)
+        return dense.at[order, order].add(diagonal)
+
+    def todense(self, size: int) -> Array:
+        """Give the whole matrix as a dense array, for the first ``size`` nodes."""
+        if self.balance is None:
+            return self.core(size)
+        balance = self.at_nodes(self.balance)[:size]
+        return self.core(size) * (balance[:, None] / balance[None, :])
+
+    def astype(self, dtype: jnp.dtype) -> "Matrix":
+        """Cast the entries to ``dtype``, and the scalings to its real counterpart."""
+        mass, balance = jax.tree.map(
+            lambda scale: scale.astype(jnp.finfo(dtype).dtype), (self.mass, self.balance)
+        )
+        return replace(self, entries=self.entries.astype(dtype), mass=mass, balance=balance)

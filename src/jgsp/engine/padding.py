@@ -1,0 +1,32 @@
+"""Rounding sizes to a few buckets, so that compiled code is shared between graphs."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.checks import is_traced
+
+SMALL = 4096
+"""Eager calls pad up to this many rows. Beyond it the copy costs more than compiling."""
+
+
+def bucket(size: int) -> int:
+    """Round up: to a power of two from 16 to 1024, then to four sizes an octave."""
+    octave = 1 << (max(size, 16) - 1).bit_length()
+    step = octave if octave <= 1024 else octave // 8
+    return -(-max(size, 1) // step) * step
+
+
+def resize(array: Any, rows: int, fill: Any = 0) -> Array:
+    """Pad or trim the first axis; in NumPy if possible, since JAX compiles for each size."""
+    if len(array) == rows:
+        return jax.device_put(array)
+    traced = is_traced(array)
+    if len(array) > rows:
+        return array[:rows] if traced else jax.device_put(np.asarray(array)[:rows])
+    xp: Any = jnp if traced else np
+    filler = xp.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
+    return jax.device_put(xp.concatenate([array, filler]))

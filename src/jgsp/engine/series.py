@@ -1,0 +1,91 @@
+"""Polynomials in a matrix applied to signals of any shape and type."""
+
+import math
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jgsp.engine.checks import is_traced, working_dtype
+from jgsp.engine.form import Form
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import SMALL, resize
+from jgsp.engine.primitive import evaluate
+
+
+def series(
+    matrix: Matrix,
+    coefficients: Any,
+    x: Array,
+    interval: Any,
+    *,
+    degrees: Any = None,
+    powers: bool = False,
+) -> Array:
+    """Compute ``Σₖ coefficients[k] Pₖ(matrix) x``.
+
+    Args:
+        matrix: The matrix.
+        coefficients: Shape ``(terms, *bank)``.
+        x: Shape ``(N, ...)``.
+        interval: The two ends of the polynomials' domain, a constant in derivatives.
+        degrees: The last terms that count for the value and for its derivatives. They may be
+            traced; by default all terms count.
+        powers: Take powers for ``Pₖ``, not Chebyshev polynomials.
+
+    Returns:
+        Shape ``(N, ..., *bank)``, in the precision of ``x``.
+    """
+    size = len(x)
+    if size <= SMALL and not is_traced((matrix, coefficients, x)):
+        x = resize(x, matrix.rows)
+    return resize(_series(matrix, coefficients, x, interval, degrees, powers=powers), size)
+
+
+def product(matrix: Matrix, x: Array) -> Array:
+    """Compute ``matrix @ x``."""
+    first_power = np.array([0, 1], np.float32)
+    return series(matrix, first_power, x, first_power, powers=True)
+
+
+@partial(jax.jit, static_argnames="powers")
+def _series(
+    matrix: Matrix, coefficients: Array, x: Array, interval: Array, degrees: Any, *, powers: bool
+) -> Array:
+    real = working_dtype(x.dtype)
+    complex_ = np.result_type(real, 1j)
+    shape, terms = x.shape + coefficients.shape[1:], len(coefficients)
+    degrees = (terms - 1, terms - 1) if degrees is None else degrees
+
+    def run(coefficients: Array, x: Array) -> Array:
+        # A real matrix treats real and imaginary parts as more channels, or as more filters.
+        if not matrix.is_complex and jnp.iscomplexobj(coefficients):
+            parts = run(jnp.stack([coefficients.real, coefficients.imag], -1), x)
+            return parts[..., 0] + 1j * parts[..., 1]
+        if not matrix.is_complex and jnp.iscomplexobj(x):
+            parts = run(coefficients, jnp.stack([x.real, x.imag], 1))
+            return lax.complex(parts[:, 0], parts[:, 1])
+        dtype = complex_ if matrix.is_complex else real
+        channels, filters = math.prod(x.shape[1:]), math.prod(coefficients.shape[1:])
+        table = coefficients.astype(dtype).reshape(terms, 1, filters)
+        form = Form(
+            matrix.astype(dtype),
+            lax.stop_gradient(jnp.asarray(interval, real)),
+            jnp.asarray(degrees[0], jnp.int32),
+            jnp.asarray(degrees[1], jnp.int32),
+            jnp.broadcast_to(table, (terms, channels, filters)),
+            x.astype(dtype).reshape(len(x), channels),
+            y=None,
+            directions=(),
+            hole="y",
+            terms=terms,
+            powers=powers,
+        )
+        y = evaluate(jax.tree.map(lambda leaf: leaf[None], form))
+        return y.reshape(x.shape + coefficients.shape[1:])
+
+    y = run(coefficients, x).reshape(shape)
+    return y if jnp.iscomplexobj(y) else y.astype(x.dtype)
