@@ -1,0 +1,181 @@
+"""Responses as pytrees that can be added, multiplied and gathered into banks."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jgsp.engine.checks import along_rows, as_inexact
+
+
+class Response:
+    """A function of the eigenvalue whose parameters are leaves, so that Optax can train it.
+
+    Calling one on points of shape ``S`` gives shape ``S`` or, for a bank, ``(*S, filters)``.
+    Responses combine by ``+``, ``-`` and ``*`` with each other, with functions and with
+    numbers. Python numbers stay fixed; arrays become parameters.
+    """
+
+    __array_ufunc__ = None  # NumPy then leaves `array * response` to the response.
+
+    def __call__(self, lam: Any) -> Array:
+        return self._gains(as_inexact(lam))
+
+    def _gains(self, lam: Array) -> Array:
+        raise NotImplementedError
+
+    @property
+    def _jumps(self) -> bool:
+        """Whether the response is known to be discontinuous."""
+        return False
+
+    def __add__(self, other: Any) -> "Response":
+        return Sum((self, as_response(other)))
+
+    def __mul__(self, other: Any) -> "Response":
+        return Product((self, as_response(other)))
+
+    def __neg__(self) -> "Response":
+        return self * -1
+
+    def __sub__(self, other: Any) -> "Response":
+        return self + -as_response(other)
+
+    def __rsub__(self, other: Any) -> "Response":
+        return -self + other
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def as_response(value: Any) -> Response:
+    """Wrap a function, a number, or a list of responses."""
+    if isinstance(value, Response):
+        return value
+    if isinstance(value, list | tuple):
+        return Bank(value)
+    if callable(value):
+        is_pytree = not jax.tree_util.all_leaves([value])
+        return Function(value if is_pytree else jax.tree_util.Partial(value))
+    if isinstance(value, int | float | complex):
+        return Constant(None, value)
+    if hasattr(value, "dtype") and not hasattr(value, "todense"):
+        return Constant(as_inexact(value), None)
+    raise TypeError(
+        f"A response must be a function of the eigenvalue, not {type(value).__name__}. "
+        "The order of arguments is apply(response, operator, signal)."
+    )
+
+
+def against(lam: Array, *parameters: Any) -> tuple[Array, ...]:
+    """Broadcast points against parameters, whose axes become those of a bank."""
+    arrays = [as_inexact(parameter) for parameter in parameters]
+    bank = jnp.broadcast_shapes(*(array.shape for array in arrays))
+    shape = lam.shape + bank
+    points = jnp.broadcast_to(lam.reshape(lam.shape + (1,) * len(bank)), shape)
+    return points, *(jnp.broadcast_to(array, shape) for array in arrays)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Function(Response):
+    """A plain function as a response."""
+
+    function: Callable[[Array], Any]
+
+    def _gains(self, lam: Array) -> Array:
+        gains = as_inexact(self.function(lam))
+        if gains.ndim and gains.shape[: lam.ndim] != lam.shape:
+            raise ValueError(
+                f"Given eigenvalues of shape {lam.shape}, the response returned {gains.shape}. "
+                "It must keep their shape; a bank appends an axis, as in lam[..., None] * scales."
+            )
+        return gains if gains.ndim else jnp.broadcast_to(gains, lam.shape)
+
+    @property
+    def _jumps(self) -> bool:
+        points = jax.ShapeDtypeStruct((2,), jnp.float32)
+        gains = jax.eval_shape(lambda lam: jnp.asarray(self.function(lam)), points)
+        return bool(gains.dtype == bool)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Constant(Response):
+    """A gain that is either a parameter or fixed."""
+
+    parameter: Array | None
+    fixed: complex | None = field(metadata={"static": True})
+
+    @property
+    def value(self) -> Array:
+        return as_inexact(self.parameter if self.fixed is None else self.fixed)
+
+    def _gains(self, lam: Array) -> Array:
+        return against(lam, self.value)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Combination(Response):
+    """A response made of others."""
+
+    parts: tuple[Response, ...]
+
+    def combine(self, values: list[Array], leading: int) -> Array:
+        """Combine the parts' values, whose axes from ``leading`` on are those of a bank."""
+        raise NotImplementedError
+
+    def _gains(self, lam: Array) -> Array:
+        return self.combine([part(lam) for part in self.parts], lam.ndim)
+
+    @property
+    def _jumps(self) -> bool:
+        return any(part._jumps for part in self.parts)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Sum(Combination):
+    """The sum of two responses."""
+
+    def combine(self, values: list[Array], leading: int) -> Array:
+        return along_rows(*values) + along_rows(*values[::-1])
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Product(Combination):
+    """The product of two responses."""
+
+    def combine(self, values: list[Array], leading: int) -> Array:
+        return along_rows(*values) * along_rows(*values[::-1])
+
+
+@jax.tree_util.register_pytree_node_class
+class Bank(Combination):
+    """Several responses that share one recurrence; applying them appends an axis for them.
+
+    A list passed to :func:`jgsp.apply` is a bank too. Banks within a bank are laid end to end.
+    """
+
+    def __init__(self, responses: Iterable[Any]) -> None:
+        super().__init__(tuple(map(as_response, responses)))
+        if not self.parts:
+            raise ValueError("A bank needs at least one response.")
+
+    def combine(self, values: list[Array], leading: int) -> Array:
+        columns = [
+            v[..., None] if v.ndim == leading else jax.lax.collapse(v, leading) for v in values
+        ]
+        return jnp.concatenate(columns, axis=-1)
+
+    def tree_flatten(self) -> tuple[Any, None]:
+        return self.parts, None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, parts: Any) -> "Bank":
+        bank = object.__new__(cls)
+        Combination.__init__(bank, tuple(parts))
+        return bank

@@ -1,0 +1,28 @@
+"""Connected components."""
+
+import jax
+import numpy as np
+
+from jgsp.graphs.graph import Graph
+
+
+def connected_components(graph: Graph) -> np.ndarray:
+    """Label each node with its component, counting from 0 in order of first node.
+
+    Directions are ignored, an edge of weight zero joins nothing, and padding gets -1.
+
+    Examples:
+        >>> connected_components(Graph.from_edges([(0, 2), (1, 3)], [1.0, 0.0])).tolist()
+        [0, 1, 0, 2]
+    """
+    from scipy.sparse import csgraph
+
+    if graph.edges.ndim > 2:
+        leaves, structure = jax.tree.flatten(jax.device_get(graph))
+        members = (jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True))
+        return np.stack([connected_components(member) for member in members])
+    matrix = graph.to_scipy()
+    matrix.eliminate_zeros()
+    labels: np.ndarray = csgraph.connected_components(matrix, directed=False)[1]
+    labels[np.asarray(graph._counts)[0] :] = -1
+    return labels

@@ -1,0 +1,128 @@
+"""Checking a user's edge list, and merging its repeats."""
+
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgsp.engine.checks import as_inexact, is_traced, known, require
+from jgsp.engine.layout import check_index_range
+
+Duplicates = Literal["sum", "mean", "max"] | None
+
+
+def checked_edges(edges: Any, num_nodes: int | None) -> tuple[np.ndarray, int]:
+    """Give the edges as 32-bit integers, and the number of nodes."""
+    if is_traced(edges):
+        raise TypeError(
+            "Edges cannot be traced. Build the graph outside jit or vmap, "
+            "and change its weights inside with graph.with_weights."
+        )
+    edges = np.asarray(edges if hasattr(edges, "shape") else list(edges))
+    if edges.shape == (0,):
+        edges = edges.reshape(0, 2)
+    if edges.ndim != 2 or edges.shape[1] != 2:
+        hint = " It looks transposed: pass edges.T." if edges.shape[:-1] == (2,) else ""
+        raise ValueError(f"edges must have shape (E, 2), one pair a row, not {edges.shape}.{hint}")
+    edges = whole_numbers(edges, "Node id")
+    largest = int(edges.max()) if len(edges) else -1
+    num_nodes = largest + 1 if num_nodes is None else count(num_nodes, "num_nodes")
+    check_index_range(num_nodes, "nodes")
+    check_index_range(2 * len(edges), "edge ends")
+    if largest >= num_nodes:
+        raise ValueError(
+            f"Node id {largest} is out of range for {num_nodes} nodes. "
+            "Ids count from 0; raise num_nodes, or leave it out."
+        )
+    return edges.astype(np.int32), num_nodes
+
+
+def whole_numbers(values: np.ndarray, what: str) -> np.ndarray:
+    """Refuse anything but whole numbers from 0."""
+    if values.dtype.kind not in "iuf":
+        raise TypeError(
+            f"{what}s must be integers of at most 64 bits, not {values.dtype}. "
+            "Number them from 0, or use Graph.from_networkx, which keeps names."
+        )
+    if values.dtype.kind == "f":
+        fractional = ~np.isfinite(values) | (values != np.floor(values))
+        if fractional.any():
+            raise ValueError(f"{what} {values[fractional][0]} is not an integer.")
+    if values.min(initial=0) < 0:
+        raise ValueError(f"{what} {int(values.min())} is out of range: they count from 0.")
+    return values
+
+
+def count(value: Any, name: str, least: int = 0) -> int:
+    """Check an argument that counts something."""
+    if not hasattr(value, "__index__") or value < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def checked_weights(weights: Any, num_edges: int) -> Any:
+    """Give real, finite weights of at least single precision."""
+    with np.errstate(over="ignore"):
+        weights = as_inexact(weights)
+    if weights.shape != (num_edges,):
+        raise ValueError(
+            f"weights must have shape ({num_edges},), one for each edge, not {weights.shape}."
+        )
+    if jnp.iscomplexobj(weights):
+        raise TypeError('Weights must be real. For phases on edges, use the "magnetic" Laplacian.')
+    weights = weights if weights.dtype.itemsize >= 4 else weights.astype(jnp.float32)
+    values = known(weights)
+    if values is not None and not np.isfinite(values).all():
+        edge = np.flatnonzero(~np.isfinite(values))[0]
+        raise ValueError(
+            f"Weights must be finite in {weights.dtype}, but edge {edge} has {values[edge]}. "
+            "Drop that edge, or give it a number."
+        )
+    return weights
+
+
+def group_pairs(
+    edges: np.ndarray, *, directed: bool, types: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Find repeated edges: give each group's first edge and each edge's group, or ``None``."""
+    tails, heads = edges.T.astype(np.int64)
+    if not directed:
+        tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+    keys = tails << 31 | heads
+    if types is not None:
+        keys = np.unique(keys, return_inverse=True)[1] << 31 | types
+    if np.diff(np.sort(keys)).all():
+        return None
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return firsts[order], ranks[groups]
+
+
+def merged_weights(
+    edges: np.ndarray, weights: Any, firsts: np.ndarray, groups: np.ndarray, rule: Duplicates
+) -> Any:
+    """Give one weight to each group of repeated edges."""
+    sizes = np.bincount(groups)
+    if rule == "max":
+        return jax.ops.segment_max(weights, groups, len(firsts))
+    if rule is not None:
+        sums = jax.ops.segment_sum(weights, groups, len(firsts))
+        return sums if rule == "sum" else sums / sizes.astype(weights.dtype)
+
+    leaders = firsts[groups]
+    mirrors = (sizes[groups] == 2) & (edges[:, 0] != edges[leaders, 0])
+    values = weights if known(weights) is None else known(weights)
+    allowed = (leaders == np.arange(len(edges))) | (mirrors & (values == values[leaders]))
+
+    def message() -> str:
+        u, v = edges[leaders[np.argmin(allowed)]]
+        return (
+            f"The pair ({u}, {v}) is listed more than once, with weights. "
+            'Say how to merge repeats with duplicates="sum", "mean" or "max".'
+        )
+
+    kept = weights[firsts] if is_traced(weights) else jax.device_put(values[firsts])
+    return require(allowed.all(), message, kept)

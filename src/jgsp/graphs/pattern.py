@@ -1,0 +1,56 @@
+"""Where a graph's edges lie in the engine's layout."""
+
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jgsp.engine.layout import NOWHERE, Layout, build_layout
+from jgsp.engine.padding import bucket, resize
+from jgsp.graphs.edges import group_pairs
+
+
+@jax.tree_util.register_pytree_node_class
+class Pattern:
+    """A layout, and the slots in it that each edge's weight is added to.
+
+    Both are built on first use: a graph that is only converted or joined never needs them.
+    """
+
+    def __init__(self, edges: np.ndarray, num_nodes: int, *, directed: bool, typed: bool) -> None:
+        self._recipe = edges, num_nodes, directed, typed
+
+    @cached_property
+    def parts(self) -> tuple[Layout, Array]:
+        edges, num_nodes, directed, typed = self._recipe
+        repeats = group_pairs(edges, directed=False) if directed or typed else None
+        pairs = edges if repeats is None else edges[repeats[0]]
+        with jax.core.eval_context():
+            layout, slots = build_layout(pairs, num_nodes, mirrored=directed)
+            if repeats is not None:
+                flipped = edges[:, :1] != pairs[repeats[1], :1]
+                slots = np.where(flipped, slots[repeats[1], ::-1], slots[repeats[1]])
+            slots[directed | (edges[:, 0] == edges[:, 1]), 1] = NOWHERE
+            return layout, resize(slots, bucket(len(edges)), NOWHERE)
+
+    def sizes(self) -> tuple[int, int]:
+        """The number of tiers, and of edges with slots."""
+        layout, slots = self.parts
+        return layout.tiers, len(slots)
+
+    def padded(self, rows: int, tiers: int, edges: int) -> "Pattern":
+        layout, slots = self.parts
+        return self.tree_unflatten(
+            None, (layout.padded(rows, tiers), resize(slots, edges, NOWHERE))
+        )
+
+    def tree_flatten(self) -> tuple[Any, None]:
+        return self.parts, None
+
+    @classmethod
+    def tree_unflatten(cls, _: None, parts: Any) -> "Pattern":
+        pattern = object.__new__(cls)
+        pattern.parts = tuple(parts)
+        return pattern

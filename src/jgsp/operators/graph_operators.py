@@ -1,0 +1,208 @@
+"""The square operators of a graph: its Laplacians and adjacency matrices, and its degrees."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.bounds import spectral_intervals
+from jgsp.engine.checks import eager_unless_traced, known, require
+from jgsp.engine.layout import Layout
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import resize
+from jgsp.graphs import Graph
+from jgsp.operators.operator import Operator
+
+Kind = Literal["combinatorial", "symmetric", "random_walk", "signed", "magnetic", "directed"]
+Normalization = Literal["symmetric", "random_walk"]
+
+
+def laplacian(
+    graph: Graph,
+    kind: Kind = "combinatorial",
+    *,
+    normalized: bool = False,
+    charge: Any = 0.25,
+) -> Operator:
+    """Make a Laplacian, differentiable in the graph's weights.
+
+    With weights ``W`` and degrees ``D``, in which a self-loop counts once:
+
+    ==================  ===================================  =====================
+    ``kind``            Matrix                               Also takes
+    ==================  ===================================  =====================
+    ``combinatorial``   ``D - W``
+    ``symmetric``       ``D^(-1/2) (D - W) D^(-1/2)``
+    ``random_walk``     ``D^(-1) (D - W)``
+    ``signed``          ``diag(|W| 1) - W``                  negative weights
+    ``magnetic``        ``Ds - Ws exp(2πi charge (W - Wᵀ))``  directed edges
+    ``directed``        ``diag(W 1) - W``                    directed edges
+    ==================  ===================================  =====================
+
+    Here ``Ws = (W + Wᵀ) / 2``. An isolated node has a zero row in every kind.
+
+    Args:
+        graph: The graph.
+        kind: Which Laplacian.
+        normalized: Scale the combinatorial, signed or magnetic one by ``D^(-1/2)`` on both sides.
+        charge: The strength of the magnetic Laplacian's phases.
+
+    Examples:
+        >>> laplacian(Graph.from_edges([(0, 1)], [3.0])).todense().tolist()
+        [[3.0, -3.0], [-3.0, 3.0]]
+    """
+    _check_choice("kind", kind, get_args(Kind))
+    _check_graph(graph, "laplacian")
+    if graph.directed and kind not in ("magnetic", "directed"):
+        raise ValueError(
+            f'The "{kind}" Laplacian is not defined for directed edges. '
+            'Use kind="magnetic" or kind="directed", or graph.undirected().'
+        )
+    if normalized and kind in ("random_walk", "directed"):
+        raise ValueError(f'normalized=True does not apply to the "{kind}" Laplacian.')
+    if not graph.directed and kind in ("magnetic", "directed"):
+        kind = "combinatorial"
+    if normalized and kind == "combinatorial":
+        kind = "symmetric"
+    refusal = f'The "{kind}" Laplacian is not defined for negative weights. Use kind="signed"'
+    refusal += " on an undirected graph." if graph.directed else "."
+    build = partial(_laplacian, kind=kind, normalized=normalized)
+    matrix, bounds, attained = _build(build, graph, None if kind == "signed" else refusal, charge)
+    hermitian = kind not in ("random_walk", "directed")
+    return Operator(
+        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, shift=False
+    )
+
+
+def adjacency(
+    graph: Graph, normalization: Normalization | None = None, *, self_loops: bool = False
+) -> Operator:
+    """Make the adjacency matrix, differentiable in the graph's weights.
+
+    Entry ``[u, v]`` is the edge u → v, so ``A.T @ x`` moves values along the edges.
+
+    Args:
+        graph: The graph.
+        normalization: ``"symmetric"`` gives ``D_out^(-1/2) A D_in^(-1/2)``, and ``"random_walk"``
+            gives ``D_out^(-1) A``.
+        self_loops: Add the identity before normalising, as a GCN does.
+    """
+    _check_choice("normalization", normalization, (None, *get_args(Normalization)))
+    _check_graph(graph, "adjacency")
+    refusal = "A normalised adjacency matrix is not defined for negative weights. Use a plain one."
+    build = partial(_adjacency, normalization=normalization, directed=graph.directed)
+    matrix, bounds, attained = _build(build, graph, normalization and refusal, float(self_loops))
+    hermitian = not graph.directed and normalization != "random_walk"
+    return Operator(
+        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, shift=True
+    )
+
+
+def degree(graph: Graph, direction: Literal["out", "in"] = "out") -> Array:
+    """Give each node's total edge weight, shape ``(N,)``. A self-loop counts once."""
+    _check_choice("direction", direction, ("out", "in"))
+    _check_graph(graph, "degree")
+    build = partial(_degree, transposed=graph.directed and direction == "in")
+    return resize(_build(build, graph, None), graph.num_nodes)
+
+
+def _check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _check_graph(graph: Graph, action: str) -> None:
+    if not isinstance(graph, Graph):
+        raise TypeError(
+            f"{action} takes a jgsp.Graph, not {type(graph).__name__}. "
+            "Convert it with Graph.from_adjacency, Graph.from_networkx or their like."
+        )
+    graph._check_single(action)
+
+
+def _build(build: Callable[..., Any], graph: Graph, if_negative: str | None, *more: Any) -> Any:
+    """Call ``build`` on bucketed arrays, so that graphs of similar size share its compilation."""
+    layout, slots = graph._pattern.parts
+    with eager_unless_traced(layout, graph.weights, more):
+        weights = graph.weights
+        if if_negative is not None:
+            values = known(weights)
+            is_negative = (weights if values is None else values) < 0
+            if values is None or np.any(is_negative):  # Padding may hold anything.
+                weights = require(~(is_negative & graph.edge_mask).any(), if_negative, weights)
+        return build(layout, slots, resize(weights, len(slots)), *more)
+
+
+@partial(jax.jit, static_argnames="transposed")
+def _degree(layout: Layout, slots: Array, weights: Array, *, transposed: bool) -> Array:
+    values = layout.scatter(slots, weights)
+    return layout.sum_rows(layout.transpose(values) if transposed else values)[layout.position]
+
+
+def _nonzero(degrees: Array) -> Array:
+    """An isolated node's row is zero anyway, so any degree serves that can be divided by."""
+    return jnp.where(degrees == 0, 1, degrees)
+
+
+def _normalized(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
+    assert matrix.layout is not None
+    mass = _nonzero(degrees)
+    divisors = matrix.layout.at_rows(mass)
+    if not matrix.differences:
+        divisors = Matrix.sparse(matrix.layout, divisors, mass, reversible=False).entries
+    matrix = replace(matrix, entries=matrix.entries / divisors, mass=mass)
+    return matrix.hermitian if symmetric else matrix
+
+
+@partial(jax.jit, static_argnames=("kind", "normalized"))
+def _laplacian(
+    layout: Layout, slots: Array, weights: Array, charge: Any, *, kind: Kind, normalized: bool
+) -> tuple[Matrix, Array, Array]:
+    values = layout.scatter(slots, weights)
+    sizes = jnp.where(values < 0, -values, values) if kind == "signed" else values
+    if kind == "magnetic":
+        reverse = layout.transpose(values)
+        sizes = (values + reverse) / 2
+        values = sizes * jnp.exp(
+            2j * jnp.pi * jnp.asarray(charge, sizes.dtype) * (values - reverse)
+        )
+    degrees = layout.sum_rows(sizes)
+    if kind in ("signed", "magnetic", "directed"):
+        matrix = Matrix.sparse(layout, -values, degrees, reversible=kind != "directed")
+    else:
+        matrix = Matrix(layout, -values, differences=True)
+    if normalized or kind in ("symmetric", "random_walk"):
+        matrix = _normalized(matrix, degrees, symmetric=kind != "random_walk")
+        return matrix, *spectral_intervals(matrix, limits=(0, 2), refinements=None)
+    return matrix, *spectral_intervals(matrix, limits=(0, jnp.inf), refinements=2)
+
+
+@partial(jax.jit, static_argnames=("normalization", "directed"))
+def _adjacency(
+    layout: Layout,
+    slots: Array,
+    weights: Array,
+    loop_weight: Any,
+    *,
+    normalization: Normalization | None,
+    directed: bool,
+) -> tuple[Matrix, Array, Array]:
+    values = layout.scatter(slots, weights)
+    loops = jnp.where(jnp.arange(layout.rows) < layout.size, loop_weight, 0).astype(values.dtype)
+    matrix = Matrix.sparse(layout, values, loops, reversible=not directed)
+    if normalization is None:
+        return matrix, *spectral_intervals(matrix, refinements=5)
+    degrees = layout.sum_rows(values) + loops
+    if directed and normalization == "symmetric":
+        arriving = layout.sum_rows(layout.transpose(values)) + loops
+        left, right = (jax.lax.rsqrt(_nonzero(d)) for d in (degrees, arriving))
+        values = layout.at_rows(left) * values * right[layout.columns]
+        matrix = Matrix.sparse(layout, values, left * loops * right, reversible=False)
+    else:
+        matrix = _normalized(matrix, degrees, symmetric=normalization == "symmetric")
+    return matrix, *spectral_intervals(matrix, limits=(-1, 1), refinements=None)

@@ -1,0 +1,95 @@
+"""Users' own matrices as operators."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.bounds import spectral_intervals
+from jgsp.engine.checks import as_inexact, eager_unless_traced, known, require, working_dtype
+from jgsp.engine.layout import Layout
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import resize
+from jgsp.graphs import Graph
+from jgsp.graphs.convert import as_csr, is_hermitian
+from jgsp.graphs.pattern import Pattern
+from jgsp.operators.operator import Operator
+
+_NOT_FINITE = "The matrix must be finite, but holds NaN or infinity."
+_NOT_HERMITIAN = "The matrix is not Hermitian. Leave out hermitian=True, or make it so."
+
+
+def as_operator(matrix: Any, *, hermitian: bool | None = None) -> Operator:
+    """Turn a dense, SciPy or JAX sparse matrix into an operator.
+
+    Every function that takes an operator calls this, so call it yourself only to do the work
+    once, or to set ``hermitian``.
+
+    Args:
+        matrix: A square matrix. A dense one may be traced.
+        hermitian: Whether it equals its conjugate transpose. By default this is looked up. Under
+            ``jit`` and ``vmap`` it is assumed, and results are NaN if it does not hold.
+    """
+    if isinstance(matrix, Operator):
+        matrix._single()
+        return matrix
+    if isinstance(matrix, Graph):
+        raise TypeError(
+            "Expected an operator, but got a graph. "
+            "Pass jgsp.laplacian(graph) or jgsp.adjacency(graph)."
+        )
+    with eager_unless_traced(matrix):
+        if hasattr(matrix, "tocsr") or hasattr(matrix, "nse"):
+            return _from_sparse(as_csr(matrix), hermitian)
+        return _from_dense(as_inexact(matrix), hermitian)
+
+
+def _from_dense(dense: Array, hermitian: bool | None) -> Operator:
+    if dense.ndim != 2 or dense.shape[0] != dense.shape[1]:
+        raise ValueError(f"An operator must be a square matrix, but has shape {dense.shape}.")
+    dense = dense.astype(jnp.promote_types(dense.dtype, working_dtype(dense.dtype)))
+    is_finite, is_symmetric = _inspect(dense)
+    dense = require(is_finite, _NOT_FINITE, dense)
+    if hermitian is None:
+        hermitian = known(is_symmetric) is None or bool(is_symmetric)
+    if hermitian:
+        dense = require(is_symmetric, _NOT_HERMITIAN, dense)
+    matrix = Matrix(None, dense, reversible=hermitian)
+    return _operator(matrix, len(dense))
+
+
+@jax.jit
+def _inspect(dense: Array) -> tuple[Array, Array]:
+    rounding = 16 * jnp.finfo(dense.dtype).eps * jnp.abs(dense).max(initial=0)
+    return jnp.isfinite(dense).all(), (jnp.abs(dense - dense.T.conj()) <= rounding).all()
+
+
+_intervals = jax.jit(partial(spectral_intervals, refinements=4))
+
+
+def _operator(matrix: Matrix, size: int) -> Operator:
+    (bounds, attained), hermitian = _intervals(matrix), matrix.reversible
+    return Operator(matrix, bounds, attained, None, size, hermitian, shift=not hermitian)
+
+
+def _from_sparse(csr: Any, hermitian: bool | None) -> Operator:
+    if not np.isfinite(csr.data).all():
+        raise ValueError(_NOT_FINITE)
+    is_symmetric = is_hermitian(csr)
+    if hermitian and not is_symmetric:
+        raise ValueError(_NOT_HERMITIAN)
+    hermitian = is_symmetric if hermitian is None else hermitian
+    coo, size = csr.tocoo(), csr.shape[0]
+    arcs = np.c_[coo.row, coo.col].astype(np.int32)
+    layout, slots = Pattern(arcs, size, directed=True, typed=False).parts
+    matrix = _scattered(layout, slots, resize(coo.data, len(slots)), reversible=hermitian)
+    return _operator(matrix, size)
+
+
+@partial(jax.jit, static_argnames="reversible")
+def _scattered(layout: Layout, slots: Array, values: Array, *, reversible: bool) -> Matrix:
+    diagonal = jnp.zeros(layout.rows, values.dtype)
+    return Matrix.sparse(layout, layout.scatter(slots, values), diagonal, reversible=reversible)

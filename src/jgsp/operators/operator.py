@@ -1,0 +1,86 @@
+"""The operator: a square matrix that knows where its spectrum lies."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.checks import as_signal, check_memory, known
+from jgsp.engine.lanczos import Blocks, largest_eigenvalue
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.series import product
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Operator:
+    """A linear map on signals, made by :func:`laplacian`, :func:`adjacency` or :func:`as_operator`.
+
+    Attributes:
+        bounds: Two numbers that are certain to enclose the real parts of all eigenvalues.
+        size: The length of a signal's first axis.
+        hermitian: Whether the operator equals its conjugate transpose.
+        shift: Whether smooth signals have large eigenvalues, as for an adjacency matrix.
+    """
+
+    _matrix: Matrix
+    bounds: Array
+    _attained: Array  # An interval that the spectrum is certain to span.
+    _members: Blocks | None
+    size: int = field(metadata={"static": True})
+    hermitian: bool = field(metadata={"static": True})
+    shift: bool = field(metadata={"static": True})
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._matrix.entries.dtype
+
+    @property
+    def T(self) -> "Operator":
+        """The transpose, without conjugation."""
+        if self.hermitian and not self._matrix.is_complex:
+            return self
+        return replace(self, _matrix=self._single().T)
+
+    def __matmul__(self, x: Any) -> Array:
+        return product(self._single(), as_signal(x, self.size))
+
+    def todense(self) -> Array:
+        """Give the operator as a dense array."""
+        check_memory(self.size, 2 * self.dtype.itemsize, "A dense matrix", "Use L @ x instead.")
+        return _todense(self)
+
+    def _single(self) -> Matrix:
+        if self.bounds.ndim != 1:
+            raise ValueError("This is a stack of operators. Map over it with jax.vmap.")
+        return self._matrix
+
+    @cached_property
+    def _extremes(self) -> np.ndarray | None:
+        """The ends of a real spectrum to about 0.1 %, from within; ``None`` if it is traced."""
+        if not self._matrix.reversible or known(self._matrix.entries) is None:
+            return None
+        matrix = jax.tree.map(known, self._matrix)
+        with jax.core.eval_context():
+            high = largest_eigenvalue(matrix, None, 1e-4)[0][0]
+            if matrix.differences:
+                return np.array([0, high])
+            negated = replace(matrix, entries=-matrix.entries)
+            return np.array([-largest_eigenvalue(negated, None, 1e-4)[0][0], high])
+
+    def __repr__(self) -> str:
+        return f"Operator({self.size} x {self.size})"
+
+
+@jax.jit
+def _todense(operator: Operator) -> Array:
+    dense = operator._single().todense(operator.size)
+    return (dense + jnp.conj(dense.T)) / 2 if operator.hermitian else dense

@@ -1,0 +1,86 @@
+import jax
+import numpy as np
+import pytest
+
+import jgsp
+from jgsp.filters import Heat, LowPass, Polynomial
+from jgsp.graphs import path, ring
+from tests import reference as ref
+
+TRANSFORMS = {
+    "heat": (False, lambda g, x: jgsp.apply(Heat(0.7), jgsp.laplacian(g), x)),
+    "ideal": (False, lambda g, x: jgsp.apply(LowPass(0.9), jgsp.laplacian(g, "symmetric"), x)),
+    "gcn": (False, lambda g, x: jgsp.adjacency(g, "symmetric", self_loops=True) @ x),
+    "scaled": (False, lambda g, x: x * jgsp.lambda_max(jgsp.laplacian(g))),
+    "incidence": (False, lambda g, x: jgsp.divergence(g, jgsp.gradient(g, x) ** 3)),
+    "directed": (
+        True,
+        lambda g, x: jgsp.apply(Polynomial([1, 2, 3], "monomial"), jgsp.adjacency(g).T, x),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_padding_changes_no_value_or_gradient(name, x64, rng):
+    directed, transform = TRANSFORMS[name]
+    graphs = [ref.random_graph(rng, n, directed, edges) for n, edges in [(9, 8), (40, 70)]]
+    signals = [rng.normal(size=(graph.num_nodes, 2)) for graph in graphs]
+
+    def outputs(graph, x):
+        y, pull_back = jax.vjp(lambda w: transform(graph.with_weights(w), x), graph.weights)
+        return y, pull_back(x)[0]
+
+    batched = jax.jit(jax.vmap(outputs))(jgsp.stack(graphs), jgsp.stack(signals))
+    alone = zip(*map(jax.jit(outputs), graphs, signals), strict=True)
+    for together, apart in zip(batched, alone, strict=True):
+        ref.assert_close(together, jgsp.stack(apart), 1e-7)
+
+
+def test_batches_of_similar_sizes_share_their_shapes():
+    shapes = [
+        jax.tree.map(np.shape, jax.tree.leaves(jgsp.stack([ring(n), path(5)])))
+        for n in (33, 47, 60)
+    ]
+    assert shapes[0] == shapes[1] == shapes[2]
+
+
+def test_members_of_a_stack_convert_back():
+    batch = jgsp.stack([path(3), ring(20)])
+    assert jgsp.connected_components(batch)[0, :4].tolist() == [0, 0, 0, -1]
+    assert batch.edge_mask.sum(1).tolist() == [2, 20]
+    assert list(jax.tree.map(lambda leaf: leaf[0], batch).to_networkx().edges) == [(0, 1), (1, 2)]
+
+
+def test_reductions_on_a_union_are_per_member(rng):
+    graphs = [ref.random_graph(rng), path(1), ring(5).with_weights(np.full(5, 1e-4))]
+    dense = [ref.laplacian(ref.weight_matrix(graph)) for graph in graphs]
+    signals = [rng.normal(size=len(matrix)) for matrix in dense]
+    L = jgsp.laplacian(jgsp.union(graphs))
+    energies = [x @ matrix @ x for x, matrix in zip(signals, dense, strict=True)]
+    np.testing.assert_allclose(jgsp.smoothness(L, np.concatenate(signals)), energies, rtol=1e-5)
+    np.testing.assert_allclose(
+        jgsp.lambda_max(L), [np.linalg.eigvalsh(m)[-1] for m in dense], rtol=1e-5
+    )
+
+
+def test_lambda_max_of_a_directed_union():
+    joined = jgsp.union([ring(3, directed=True), ring(4, directed=True).with_weights([2] * 4)])
+    np.testing.assert_allclose(jgsp.lambda_max(jgsp.adjacency(joined)), [1, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (lambda: jgsp.stack([]), "nothing to stack"),
+        (lambda: jgsp.union([]), "nothing to join"),
+        (lambda: jgsp.stack([ring(3), ring(3, directed=True)]), "directed"),
+        (lambda: jgsp.union([ring(3), ring(3, directed=True)]), "directed"),
+        (lambda: jgsp.stack([ring(3), np.ones(3)]), "separate calls"),
+        (lambda: jgsp.stack([np.ones((3, 2)), np.ones((3, 1))]), "differ only"),
+        (lambda: jgsp.laplacian(jgsp.stack([ring(3)])), "jax.vmap"),
+        (lambda: jax.vmap(jgsp.laplacian)(jgsp.stack([ring(3)])) @ np.ones(16), "jax.vmap"),
+    ],
+)
+def test_misuse(action, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        action()
