@@ -1,0 +1,28 @@
+import argparse
+import os
+import platform
+import warnings
+from importlib.metadata import version
+
+from benchmarks import filtering, gradients, interfaces, setting_up
+
+SECTIONS = {
+    "filtering": filtering.run,
+    "gradients": gradients.run,
+    "memory": gradients.run_memory,
+    "interfaces": interfaces.run,
+    "building": setting_up.run_building,
+    "starting": setting_up.run_starting,
+}
+
+parser = argparse.ArgumentParser(description="Check that jgsp and its peers agree; time them.")
+parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+parser.add_argument("--sizes", nargs="+", type=int, help="numbers of nodes, instead of the usual")
+options = parser.parse_args()
+
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+packages = ", ".join(f"{name} {version(name)}" for name in ("jax", "torch", "scipy", "pygsp"))
+print(f"{platform.machine()}, {os.cpu_count()} cores; {packages}")
+for name in options.only:
+    print(f"\n## {name}\n")
+    SECTIONS[name](*[options.sizes] if options.sizes else [])

@@ -1,0 +1,36 @@
+"""The graphs and signals that are timed. Random graphs come in random node order."""
+
+import numpy as np
+
+import jgsp
+
+ORDER, CHANNELS = 20, (1, 16, 64)
+COEFFICIENTS = np.float32(np.random.default_rng(0).normal(size=ORDER + 1) / np.arange(1, ORDER + 2))
+
+
+def knn(n):
+    return jgsp.graphs.knn(np.random.default_rng(n).random((n, 2)), 8, bandwidth="mean")
+
+
+def power_law(n):
+    random, odds = np.random.default_rng(n), np.arange(1, n + 1) ** -0.6
+    edges = random.permutation(n)[random.choice(n, (7 * n, 2), p=odds / odds.sum())]
+    return jgsp.Graph.from_edges(edges[edges[:, 0] != edges[:, 1]], num_nodes=n)
+
+
+def grid(n):
+    return jgsp.graphs.grid(round(n**0.5), round(n**0.5))
+
+
+GRAPHS = {"k-NN": knn, "power law": power_law, "grid": grid}
+
+
+def graphs(sizes):
+    for size in sizes:
+        for name, make in GRAPHS.items():
+            yield name, make(size)
+
+
+def signal(nodes, channels):
+    shape = (nodes,) if channels == 1 else (nodes, channels)
+    return np.random.default_rng(1).standard_normal(shape, np.float32)

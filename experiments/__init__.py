@@ -1,0 +1,1 @@
+"""Published results, reproduced with public names only. Run each with ``python -m``."""
