@@ -17,7 +17,8 @@ def race(contestants, tol=1e-4, unpad=lambda y: y):
     expected, times = None, {}
     for name, run in contestants.items():
         answer = [np.asarray(part) for part in jax.tree.leaves(run())]
-        expected = expected or [unpad(part) for part in answer]
+        if expected is None:
+            expected = answer = [unpad(part) for part in answer]
         for ours, theirs in zip(expected, answer, strict=True):
             error = np.linalg.norm(ours.astype(float) - theirs) / np.linalg.norm(theirs)
             assert error < tol, f"{name} disagrees by {error:.1e}"

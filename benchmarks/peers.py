@@ -1,4 +1,4 @@
-"""The same work without jgsp, written for speed: prescaled CSR, 32-bit indices, updates in place."""
+"""The same work without jgsp, written for speed: prescaled CSR, 32-bit indices, in place."""
 
 import logging
 

@@ -20,7 +20,7 @@ import jgsp
 from jgsp.filters import Polynomial
 
 SOURCE = "https://github.com/ivam-he/BernNet/raw/main/LearningFilters/data/2Dgrid/raw/2Dgrid.mat"
-DEGREE, STEPS = 10, 80
+DEGREE, STEPS = 10, 200
 FILTERS = {  # The response, and the losses published for JacobiConv and BernNet.
     "low": (lambda lam: jnp.exp(-10 * lam**2), 0.0003, 0.0314),
     "high": (lambda lam: 1 - jnp.exp(-10 * lam**2), 0.0011, 0.0113),

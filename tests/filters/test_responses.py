@@ -141,7 +141,7 @@ def test_a_polynomial_takes_a_traced_asymmetric_matrix(rng):
 
 def test_an_operator_beyond_the_domain_is_refused():
     L, x = laplacian(path(50)), np.ones(50)
-    with pytest.raises(ValueError, match=r"to 3\.99.*domain \(0.0, 3.9\)"):
+    with pytest.raises(ValueError, match=r"to 3\.99.*domain \(0, 3.9\)"):
         apply(Polynomial([1, 1], domain=(0, 3.9)), L, x)
     assert np.isnan(jax.jit(apply)(Polynomial([1, 1], domain=(0, 2)), L, x)).all()
 

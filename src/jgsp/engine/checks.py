@@ -49,6 +49,17 @@ def _differentiable_if_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
     return primals[1], tangents[1] * factor
 
 
+@jax.custom_batching.custom_vmap
+def batch_maximum(value: Array) -> Array:
+    """Give the largest of a constant's values over every enclosing ``vmap``, ignoring NaN."""
+    return value
+
+
+@batch_maximum.def_vmap
+def _batch_maximum_vmap(_: int, __: Any, values: Array) -> tuple[Array, bool]:
+    return batch_maximum(jnp.nanmax(values, axis=0, initial=-jnp.inf)), False
+
+
 def eager_unless_traced(*inputs: Any) -> AbstractContextManager[Any]:
     """Compute now, even inside ``jit``, what depends on nothing that is traced.
 

@@ -47,7 +47,9 @@ def _end_weights(like: Array) -> Array:
 @partial(jax.jit, static_argnames="terms")
 def interpolate(samples: Array, terms: int | None = None) -> Array:
     """Give the leading Chebyshev coefficients from values at :func:`sample_points`."""
-    return (_cosine_sums(samples) / ((len(samples) - 1) * _end_weights(samples)))[:terms]
+    table = samples.reshape(len(samples), -1)
+    coefficients = _cosine_sums(table) / ((len(table) - 1) * _end_weights(table))
+    return coefficients.reshape(samples.shape)[:terms]
 
 
 class Cut(NamedTuple):
@@ -68,8 +70,9 @@ class Cut(NamedTuple):
 def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
     """Find the lowest degree, up to ``max_degree``, at which a bank of series meets ``tol``."""
     samples = lax.stop_gradient(samples).reshape(len(samples), -1)
-    samples = samples / _peaks(samples)
-    coefficients = interpolate(samples)
+    peaks = jnp.abs(samples).max(0, keepdims=True)
+    peaks = jnp.where(peaks > 0, peaks, 1)
+    samples, coefficients = samples / peaks, interpolate(samples) / peaks
     sizes, k = jnp.abs(coefficients), jnp.arange(len(samples), dtype=samples.real.dtype)[:, None]
     # Thousands of coefficients that hold only rounding would add up to more than the tolerance.
     noise = 2 * sizes[-len(sizes) // 4 :].max(0, keepdims=True)
@@ -81,11 +84,6 @@ def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
     error = misses.max(initial=0) - 8 * jnp.finfo(samples.dtype).eps
     steepness = jnp.abs((kept * k**2 * (1 - 2 * (k % 2))).sum(0)).max(initial=0)
     return Cut(degree, jnp.where(jnp.isfinite(samples).all(), error, jnp.inf), steepness)
-
-
-def _peaks(samples: Array) -> Array:
-    peaks = jnp.abs(samples).max(0, keepdims=True)
-    return jnp.where(peaks > 0, peaks, 1)
 
 
 @jax.jit

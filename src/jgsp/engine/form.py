@@ -24,7 +24,7 @@ class Form:
         interval: What is mapped to [-1, 1] for the Chebyshev polynomials ``Pₖ``.
         degree: The last term that counts; it may be traced.
         derivative_degree: The same for derivatives in the coefficients or the matrix.
-        coefficients: Shape ``(terms, channels, filters)``, or ``None`` if it is the hole.
+        coefficients: Shape ``(terms, channels or 1, filters)``, or ``None`` if it is the hole.
         x: Shape ``(nodes, channels)``, or ``None``.
         y: Shape ``(nodes, channels, filters)``, or ``None``.
         directions: Changes of the matrix's entries, one for each derivative taken.
@@ -65,6 +65,10 @@ class Form:
             "entries": self.matrix.entries.shape[1:],
         }
         return self.batch, *shapes[self.hole]
+
+    @property
+    def shares_coefficients(self) -> bool:
+        return self.coefficients is not None and self.coefficients.shape[-2] == 1
 
     @property
     def is_empty(self) -> bool:

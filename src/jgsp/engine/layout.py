@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine.ordering import order_rows
 from jgsp.engine.padding import bucket, resize
 
 SLICE = 16
@@ -15,8 +16,6 @@ MAX_INDEX = 2**31 - 2**28
 """The largest bucket that 32-bit indices reach."""
 NOWHERE = 2**31 - 1
 """The slot of an entry that is not stored; scatters drop it."""
-WINDOWS = 1, 64, 256, 1024
-"""Rows are sorted by length within the smallest window that needs little filling."""
 
 
 @jax.tree_util.register_dataclass
@@ -30,7 +29,9 @@ class Layout:
     Attributes:
         order: The node kept in each row, shape ``(P,)``.
         position: The row of each node, shape ``(P,)``.
-        components: The connected component of each node in the pattern, shape ``(P,)``.
+        components: The connected component of each node in the pattern, shape ``(P,)``. Nodes
+            without entries all count as component 0.
+        component_sizes: The nodes in each component, padded to a bucket.
         offsets: The first tier of each slice, shape ``(P / SLICE + 1,)``.
         columns: The row that each entry reads, shape ``(T, SLICE)``.
         mirror: The flat slot of each entry's transpose, if values may be asymmetric.
@@ -41,6 +42,7 @@ class Layout:
     order: Array
     position: Array
     components: Array
+    component_sizes: Array
     offsets: Array
     columns: Array
     mirror: Array | None
@@ -78,13 +80,15 @@ class Layout:
     def scatter(self, slots: Array, values: Array) -> Array:
         """Add each value into its two ``slots``, giving an array shaped like ``columns``."""
         flat = jnp.zeros(self.tiers * SLICE, values.dtype)
-        return flat.at[slots].add(values[:, None], mode="drop").reshape(self.tiers, SLICE)
+        for side in slots.T:
+            flat = flat.at[side].add(values, mode="drop", wrap_negative_indices=False)
+        return flat.reshape(self.tiers, SLICE)
 
     def transpose(self, values: Array) -> Array:
         """Move each stored value to the slot of its transpose."""
         return values.ravel().at[self.mirror].get(mode="fill", fill_value=0)
 
-    def padded(self, rows: int, tiers: int) -> "Layout":
+    def padded(self, rows: int, tiers: int, components: int) -> "Layout":
         """Give the same pattern in larger arrays."""
 
         def extend(labels: Array) -> Array:
@@ -93,7 +97,8 @@ class Layout:
         return Layout(
             extend(self.order),
             extend(self.position),
-            extend(self.components),
+            resize(self.components, rows),
+            resize(self.component_sizes, components),
             resize(self.offsets, rows // SLICE + 1, np.asarray(self.offsets)[-1]),
             resize(self.columns, tiers),
             None if self.mirror is None else resize(self.mirror, tiers, NOWHERE),
@@ -130,13 +135,16 @@ def build_layout(pairs: np.ndarray, size: int, *, mirrored: bool) -> tuple[Layou
     pattern.has_canonical_format = True  # The pairs are distinct; this saves sorting each row.
     pattern = pattern.tocsr()
     lengths = np.diff(pattern.indptr)
-    order, components = _order_rows(pattern.indptr, pattern.indices)
+    order, components, is_local = order_rows(pattern.indptr, pattern.indices, SLICE)
 
-    spare = np.arange(size, rows)
-    order, components = np.r_[order, spare], np.r_[components, spare]
+    order = np.r_[order, np.arange(size, rows)]
+    labels = np.cumsum(np.bincount(components, lengths) > 0)
+    components = np.where(lengths > 0, labels[components], 0)
+    component_sizes = np.bincount(components, minlength=bucket(int(labels.max(initial=0)) + 1))
+    components = np.pad(components, (0, rows - size))
     position = np.empty(rows, np.int32)
     position[order] = np.arange(rows, dtype=np.int32)
-    heights = _slice_heights(lengths[order[:size]], rows)
+    heights = np.pad(lengths, (0, rows - size))[order].reshape(-1, SLICE).max(axis=1)
     offsets = np.r_[0, np.cumsum(heights)]
     check_index_range(int(offsets[-1]) * SLICE, "matrix entries")
 
@@ -148,7 +156,7 @@ def build_layout(pairs: np.ndarray, size: int, *, mirrored: bool) -> tuple[Layou
     flat += np.arange(0, SLICE * len(flat), SLICE)
     targets = position.take(pattern.indices)
     columns.ravel()[flat] = targets
-    reach = (targets - np.repeat(position[:size], lengths)).max(initial=0)
+    reach = (targets - np.repeat(position[:size], lengths)).max(initial=0) if is_local else size
 
     slots = np.empty(pairs.shape, np.int32)
     slots.ravel()[pattern.data] = flat
@@ -157,54 +165,5 @@ def build_layout(pairs: np.ndarray, size: int, *, mirrored: bool) -> tuple[Layou
     if mirrored:
         mirror = np.full(columns.shape, NOWHERE, np.int32)
         mirror.ravel()[slots] = slots[:, ::-1]
-    fields = order, position, components, offsets, columns, mirror, size, reach
+    fields = order, position, components, component_sizes, offsets, columns, mirror, size, reach
     return Layout(*jax.tree.map(lambda a: jax.device_put(np.asarray(a, np.int32)), fields)), slots
-
-
-def _slice_heights(lengths: np.ndarray, rows: int) -> np.ndarray:
-    return np.pad(lengths, (0, rows - len(lengths))).reshape(-1, SLICE).max(axis=1)
-
-
-def _order_rows(starts: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Order nodes so that neighbours lie close and the rows of a slice are equally long."""
-    size, lengths = len(starts) - 1, np.diff(starts)
-    order, components, width = _breadth_first(starts, neighbours)
-    for window in WINDOWS if width < size // 4 else ():
-        windowed = order[np.lexsort((-lengths[order], np.arange(size) // window))]
-        stored = SLICE * _slice_heights(lengths[windowed], bucket(size)).sum()
-        if stored < (1.06 if window < width // 2 else 1.3) * len(neighbours):
-            return windowed, components
-    # With no locality to keep, sort all rows: hubs then also share cache lines.
-    return order[np.argsort(-lengths[order], kind="stable")], components
-
-
-def _breadth_first(
-    starts: np.ndarray, neighbours: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Search each component from its rim; give the order, the components and the bandwidth."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import breadth_first_order, connected_components
-
-    size = len(starts) - 1
-
-    def search(roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # An extra node that points at every root lets one search cover them all.
-        heads = np.r_[neighbours, roots.astype(neighbours.dtype)]
-        rows = np.r_[starts, starts[-1:] + len(roots)]
-        joined = csr_array((np.ones(len(heads)), heads, rows), (size + 1, size + 1))
-        order, parents = breadth_first_order(joined, size)
-        return order[1:], parents[:size]
-
-    order, components = search(np.arange(min(size, 1)))[0], np.zeros(size, np.int32)
-    roots = order[-1:]
-    if len(order) < size:
-        pattern = csr_array((np.ones(len(neighbours)), neighbours, starts), (size, size))
-        count, components = connected_components(pattern, connection="strong")
-        roots = np.empty(count, np.int32)
-        roots[components] = np.arange(size)
-        roots[components[0]] = order[-1]
-    order, parents = search(roots)
-    order = order[np.argsort(components[order], kind="stable")]
-    rank = np.full(size + 1, size)
-    rank[order] = np.arange(size)
-    return order, components, int((rank[:size] - rank[parents]).max(initial=0))

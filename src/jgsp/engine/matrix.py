@@ -1,6 +1,8 @@
 """The matrix that the engine multiplies by."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -108,11 +110,15 @@ class Matrix:
         """
         if self.layout is None or not self.differences:
             return signal
-        size = len(signal)
-        labels = self.layout.components[:size]
-        null = along_rows(self.at_nodes(self.balance)[:size], signal).astype(signal.dtype)
-        sums, norms = (jax.ops.segment_sum(null * v, labels, size) for v in (signal, null))
-        return signal - null * (sums[labels] / norms[labels])
+        labels, sizes = self.layout.components[: len(signal)], self.layout.component_sizes
+        add_up = partial(jax.ops.segment_sum, segment_ids=labels, num_segments=len(sizes))
+        null: Any = 1
+        norms = jnp.maximum(sizes, 1).astype(signal.dtype)
+        if self.balance is not None:
+            null = self.at_nodes(self.balance)[: len(signal)].astype(signal.dtype)
+            null, norms = along_rows(null, signal), jnp.where(sizes > 0, add_up(null**2), 1)
+        means = (add_up(null * signal) / along_rows(norms, signal)).at[0].set(0)
+        return signal - null * means[labels]
 
     @property
     def live(self) -> Array:

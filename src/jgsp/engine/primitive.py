@@ -92,7 +92,8 @@ def _transpose(cotangent: Any, *leaves: Any, structure: Any) -> list[Array | Non
 
 
 def _unbroadcast(cotangent: Array, unknown: Any) -> Array:
-    return cotangent if len(cotangent) == unknown.aval.shape[0] else cotangent.sum(0, keepdims=True)
+    shared = [axis for axis, size in enumerate(unknown.aval.shape) if size != cotangent.shape[axis]]
+    return cotangent.sum(shared, keepdims=True) if shared else cotangent
 
 
 def _batch(leaves: Sequence[Array], axes: Sequence[Any], *, structure: Any) -> tuple[Array, int]:
@@ -123,8 +124,12 @@ def _fold_into_channels(form: Form, size: int) -> Array:
     channels = form.sizes[1]
 
     def fold(leaf: Array) -> Array:
-        leaf = jnp.moveaxis(jnp.broadcast_to(leaf, (size, *leaf.shape[1:])), 0, _CHANNELS)
-        return jax.lax.collapse(leaf, _CHANNELS, _CHANNELS + 2)
+        if leaf is form.coefficients and len(leaf) == 1 and form.shares_coefficients:
+            return leaf[0]
+        leaf = jnp.moveaxis(leaf, 0, _CHANNELS)
+        before, after = leaf.shape[:_CHANNELS], leaf.shape[_CHANNELS + 2 :]
+        leaf = jnp.broadcast_to(leaf, (*before, size, channels, *after))
+        return leaf.reshape(*before, size * channels, *after)
 
     folded = replace(
         jax.tree.map(lambda leaf: leaf[0], replace(form, coefficients=None, x=None, y=None)),

@@ -70,13 +70,12 @@ def _series(
             return lax.complex(parts[:, 0], parts[:, 1])
         dtype = complex_ if matrix.is_complex else real
         channels, filters = math.prod(x.shape[1:]), math.prod(coefficients.shape[1:])
-        table = coefficients.astype(dtype).reshape(terms, 1, filters)
         form = Form(
             matrix.astype(dtype),
             lax.stop_gradient(jnp.asarray(interval, real)),
             jnp.asarray(degrees[0], jnp.int32),
             jnp.asarray(degrees[1], jnp.int32),
-            jnp.broadcast_to(table, (terms, channels, filters)),
+            coefficients.astype(dtype).reshape(terms, 1, filters),
             x.astype(dtype).reshape(len(x), channels),
             y=None,
             directions=(),

@@ -8,7 +8,15 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.checks import as_inexact, as_signal, is_traced, known, require, working_dtype
+from jgsp.engine.checks import (
+    as_inexact,
+    as_signal,
+    batch_maximum,
+    is_traced,
+    known,
+    require,
+    working_dtype,
+)
 from jgsp.engine.series import series
 from jgsp.filters import approximation
 from jgsp.filters.polynomial import Polynomial, as_polynomial
@@ -99,6 +107,7 @@ def apply(
         return _apply_polynomial(polynomial, operator, x)
 
     may_be_exact = method == "auto" and order is None and operator.size <= EXACT_LIMIT
+    is_tiny = may_be_exact and operator.size <= TRACED_EXACT_LIMIT
     if not operator._matrix.reversible:
         if may_be_exact:
             return _exactly(response, operator, x)
@@ -110,7 +119,7 @@ def apply(
     if order is not None:
         fitted = approximation.with_order(response, operator, dtype, order)
     else:
-        fitted = approximation.with_tolerance(response, operator, dtype, tol, max_order)
+        fitted = approximation.with_tolerance(response, operator, dtype, tol, max_order, is_tiny)
 
     verdict = known(fitted.verdict)
     if verdict == approximation.FINE:
@@ -122,8 +131,10 @@ def apply(
     if verdict is not None:
         raise ValueError(_REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
     fails = fitted.verdict != approximation.FINE
-    if may_be_exact and operator.size <= TRACED_EXACT_LIMIT:
-        return lax.cond(_in_any_member(fails), partial(_exactly, response), fitted, operator, x)
+    if is_tiny:  # One flag for all that vmap maps over lets cond run a single side.
+        return lax.cond(
+            batch_maximum(fails.astype(dtype)) > 0, partial(_exactly, response), fitted, operator, x
+        )
     return replace(fitted, coefficients=require(~fails, "", fitted.coefficients))(operator, x)
 
 
@@ -154,17 +165,6 @@ def _exactly(response: Response, operator: Operator, x: Array) -> Array:
     return filter_exactly(response, fourier_basis(operator), x)
 
 
-@jax.custom_batching.custom_vmap
-def _in_any_member(flag: Array) -> Array:
-    """Share one flag among all that ``vmap`` maps over, so that a ``cond`` runs only one side."""
-    return flag
-
-
-@_in_any_member.def_vmap
-def _in_any_member_vmap(_: int, __: Any, flags: Array) -> tuple[Array, bool]:
-    return _in_any_member(flags.any()), False
-
-
 def _apply_polynomial(polynomial: Polynomial, operator: Operator, x: Array) -> Array:
     matrix, domain = operator._matrix, polynomial.domain
     if domain is None:
@@ -182,9 +182,10 @@ def _apply_polynomial(polynomial: Polynomial, operator: Operator, x: Array) -> A
         ends = known(operator._attained) if operator._extremes is None else operator._extremes
 
     def message() -> str:
+        low, high = jax.tree.map(known, domain)
         return (
             f"The operator has eigenvalues from {ends[0]:.4g} to {ends[1]:.4g}, beyond the "
-            f"polynomial's domain {tuple(np.ravel(jax.tree.map(known, domain)).tolist())}. Widen the domain "
+            f"polynomial's domain ({low:.4g}, {high:.4g}). Widen the domain "
             "to jgsp.lambda_max(L), or use a normalised operator."
         )
 

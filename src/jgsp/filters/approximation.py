@@ -1,7 +1,7 @@
 """Turning a response into a Chebyshev series that serves its value and its derivatives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,13 @@ from jax import Array, lax
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jgsp.engine import fit
-from jgsp.engine.checks import differentiable_if, eager_unless_traced, is_traced, known
+from jgsp.engine.checks import (
+    batch_maximum,
+    differentiable_if,
+    eager_unless_traced,
+    is_traced,
+    known,
+)
 from jgsp.engine.padding import bucket
 from jgsp.engine.series import series
 from jgsp.filters.response import Response
@@ -21,6 +27,8 @@ from jgsp.spectral.exact import slope
 
 FINE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(5)
 """Whether a series meets its tolerance, or why not."""
+SHORT_ORDER = 256
+"""Compiled code always fits up to its highest order, so this is it where a basis can take over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +51,10 @@ def _interval(bounds: Array, dtype: Any) -> Array:
     return jnp.stack([low, jnp.where(high == low, low + jnp.maximum(1, jnp.abs(low)), high)])
 
 
-def interval_of(operator: Operator, dtype: Any) -> Array:
+def interval_of(operator: Operator, dtype: Any) -> Any:
     """Give an interval of positive width around the operator's spectrum."""
+    if operator._limits is not None:
+        return np.array(operator._limits, dtype)
     bounds = operator.bounds if known(operator.bounds) is None else known(operator.bounds)
     with eager_unless_traced(bounds):
         return _interval(bounds, dtype)
@@ -77,13 +87,27 @@ def with_order(response: Response, operator: Operator, dtype: Any, order: int) -
 
 
 def with_tolerance(
-    response: Response, operator: Operator, dtype: Any, tol: float, max_order: int
+    response: Response, operator: Operator, dtype: Any, tol: float, max_order: int, is_tiny: bool
 ) -> Approximation:
     """Find the shortest series that meets ``tol``."""
+    if is_tiny and known(operator.bounds) is None:
+        # One fit then serves a whole batch; if its members differ too much, a basis takes over.
+        outwards = jnp.array([-1, 1], operator.bounds.dtype)
+        shared = outwards * batch_maximum(outwards * lax.stop_gradient(operator.bounds))
+        operator = replace(operator, bounds=shared)
     interval, points, samples = _sample(response, operator, dtype, max_order)
+    gains, attained = known(samples), operator._attained
+    if gains is None and is_tiny and max_order > SHORT_ORDER:
+        max_order = SHORT_ORDER
+        if response._is_monotone:
+            stride = (len(points) - 1) // (2 * SHORT_ORDER)
+            points, samples = points[::stride], samples[::stride]
+    elif gains is not None and np.abs(gains).max(initial=0) <= 1:
+        attained = interval  # It could not matter, and might be traced.
+
     judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.differences)
-    with eager_unless_traced(samples, points, operator._attained):
-        degree, verdict = judge(samples, points, operator._attained, tol)
+    with eager_unless_traced(samples, points, attained):
+        degree, verdict = judge(samples, points, attained, tol)
         if known(verdict) == TOO_TALL and operator._extremes is not None:
             degree, verdict = judge(samples, points, operator._extremes, tol)
 
@@ -121,13 +145,14 @@ def _judge(
     peaks = sizes.max(0)
     # The bounds may be loose. A response that is still growing at one of them, such as exp(λ),
     # can be far taller there than at any eigenvalue, and its errors are in proportion.
-    inside = (points >= attained[0]) & (points <= attained[1])
-    inside |= jnp.abs(points - attained[0]) == jnp.abs(points - attained[0]).min()
-    felt = jnp.maximum(sizes.max(0, where=inside[:, None], initial=0), jnp.minimum(peaks, 1))
+    stride = (len(points) - 1) // 128
+    distances = jnp.abs(points[::stride] - jnp.clip(points[::stride], attained[0], attained[1]))
+    inside = (distances == distances.min())[:, None]
+    felt = jnp.maximum(sizes[::stride].max(0, where=inside, initial=0), jnp.minimum(peaks, 1))
     is_growing = (jnp.maximum(sizes[0], sizes[-1]) >= 0.99 * peaks) & (peaks > 0)
     excess = jnp.where(is_growing, peaks / felt, 1).max(initial=1)
 
-    cut = fit.cut(samples, tol / excess, max_order)
+    cut = fit.cut(samples, tol / batch_maximum(lax.stop_gradient(excess)), max_order)
     verdicts = {
         NOT_FINITE: ~jnp.isfinite(cut.error),
         TOO_TALL: eps * excess > 10 * tol,

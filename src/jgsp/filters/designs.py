@@ -7,13 +7,30 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import require
+from jgsp.engine.checks import as_inexact, require
 from jgsp.filters.response import Response, against
+
+
+class _Design(Response):
+    """A formula that is compiled once for all values of its parameters."""
+
+    _is_monotone = True
+
+    def __call__(self, lam: Any) -> Array:
+        return self._checked(_compiled_gains(self, as_inexact(lam)))
+
+    def _checked(self, gains: Array) -> Array:
+        return gains
+
+
+@jax.jit
+def _compiled_gains(design: _Design, lam: Array) -> Array:
+    return design._gains(lam)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Heat(Response):
+class Heat(_Design):
     """Diffusion for a time ``t``: ``exp(-t λ)``."""
 
     t: Any
@@ -25,7 +42,7 @@ class Heat(Response):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Tikhonov(Response):
+class Tikhonov(_Design):
     """The denoiser ``1 / (1 + gamma λ)``, which minimises ``‖x - y‖² + gamma xᵀ L x``."""
 
     gamma: Any
@@ -35,28 +52,34 @@ class Tikhonov(Response):
         return 1 / (1 + gamma * lam)
 
 
-class _Pass(Response):
+class _Pass(_Design):
     width: Any
 
     @property
     def _jumps(self) -> bool:
         return self.width is None
 
-    def _below(self, lam: Array, cutoff: Array, width: Array, *, inclusive: bool) -> Array:
+    def _checked(self, gains: Array) -> Array:
+        if self.width is None:
+            return gains
+        message = "width must be positive. Leave it out for an ideal filter."
+        return require((as_inexact(self.width) > 0).all(), message, gains)
+
+    def _arguments(self, lam: Array, *cutoffs: Any) -> tuple[Array, ...]:
         if jnp.iscomplexobj(lam):
             raise ValueError(
                 "A cut-off needs real eigenvalues, and a directed operator's are complex. "
                 "Use the magnetic Laplacian, or weigh gft's result by basis.frequencies."
             )
-        if self.width is None:
-            # An eigenvalue that equals the cut-off must not fall across it by rounding.
-            slack = 100 * jnp.finfo(lam.dtype).eps * jnp.abs(cutoff)
-            return (lam <= cutoff + slack if inclusive else lam < cutoff - slack).astype(lam.dtype)
-        message = "width must be positive. Leave it out for an ideal filter."
-        return require((width > 0).all(), message, jax.nn.sigmoid((cutoff - lam) / width))
-
-    def _arguments(self, lam: Array, *cutoffs: Any) -> tuple[Array, ...]:
         return against(lam, *cutoffs, 1.0 if self.width is None else self.width)
+
+    def _below(self, lam: Array, cutoff: Array, width: Array, *, inclusive: bool) -> Array:
+        if self.width is not None:
+            return jax.nn.sigmoid((cutoff - lam) / width)
+        # An eigenvalue that equals the cut-off must not fall across it by rounding.
+        slack = 100 * jnp.finfo(lam.dtype).eps * jnp.nan_to_num(jnp.abs(cutoff))
+        is_below = lam <= cutoff + slack if inclusive else lam < cutoff - slack
+        return jnp.where(jnp.isnan(cutoff), jnp.nan, is_below.astype(lam.dtype))
 
 
 @jax.tree_util.register_dataclass
@@ -92,11 +115,15 @@ class BandPass(_Pass):
     low: Any
     high: Any
     width: Any = None
+    _is_monotone = False
 
     def _gains(self, lam: Array) -> Array:
         lam, low, high, width = self._arguments(lam, self.low, self.high)
         gains = self._below(lam, high, width, inclusive=True)
-        gains *= self._below(-lam, -low, width, inclusive=True)
-        if self.width is None:
-            return require((low <= high).all(), "A band's low end must not exceed its high.", gains)
-        return gains
+        return gains * self._below(-lam, -low, width, inclusive=True)
+
+    def _checked(self, gains: Array) -> Array:
+        if self.width is not None:  # Training may move a smooth band's ends past each other.
+            return super()._checked(gains)
+        low, high = jnp.broadcast_arrays(as_inexact(self.low), as_inexact(self.high))
+        return require((low <= high).all(), "A band's low end must not exceed its high.", gains)

@@ -27,6 +27,8 @@ class Response:
     def _gains(self, lam: Array) -> Array:
         raise NotImplementedError
 
+    _is_monotone = False  # Then no narrow peak can hide between samples.
+
     @property
     def _jumps(self) -> bool:
         """Whether the response is known to be discontinuous."""

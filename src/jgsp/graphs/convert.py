@@ -119,7 +119,7 @@ def read_pyg(data: Any) -> tuple[dict[str, Any], np.ndarray | None]:
 
 def read_jraph(graphs: Any) -> tuple[dict[str, Any], np.ndarray | None]:
     sizes = np.asarray(graphs.n_node).ravel()
-    fields = {
+    fields: dict[str, Any] = {
         "edges": [] if graphs.senders is None else np.stack([graphs.senders, graphs.receivers], 1),
         "weights": _scalar_features(graphs.edges),
         "num_nodes": int(sizes.sum()),

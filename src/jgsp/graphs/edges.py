@@ -114,7 +114,7 @@ def merged_weights(
 
     leaders = firsts[groups]
     mirrors = (sizes[groups] == 2) & (edges[:, 0] != edges[leaders, 0])
-    values = weights if known(weights) is None else known(weights)
+    values: Any = weights if known(weights) is None else known(weights)
     allowed = (leaders == np.arange(len(edges))) | (mirrors & (values == values[leaders]))
 
     def message() -> str:

@@ -217,7 +217,8 @@ class Graph:
                 types=types,
                 duplicates=duplicates,
             )
-            graph = graph if size == self.num_nodes else graph.padded(self.num_nodes, 0, 0)
+            if size < self.num_nodes:
+                graph = graph.padded(self.num_nodes, *graph.padding_sizes()[1:])
         return replace(
             graph, coordinates=self.coordinates, _members=self._members, _names=self._names
         )
@@ -236,11 +237,10 @@ class Graph:
     def padding_sizes(self) -> tuple[int, ...]:
         """Give the sizes that :func:`jgsp.stack` has to make equal."""
         self._check_single("stack")
-        return bucket(self.num_nodes), *self._pattern.sizes()
+        return self._pattern.sizes()
 
-    def padded(self, nodes: int, tiers: int, edges: int) -> "Graph":
+    def padded(self, nodes: int, edges: int, *inner: int) -> "Graph":
         """Pad to at least the :meth:`padding_sizes`, dropping names."""
-        tiers, edges = map(max, (tiers, edges), self._pattern.sizes())
 
         def pad(array: Array | None, rows: int) -> Any:
             return None if array is None else resize(array, rows)
@@ -252,7 +252,7 @@ class Graph:
             weights=pad(self.weights, edges),
             types=pad(self.types, edges),
             coordinates=pad(self.coordinates, nodes),
-            _pattern=self._pattern.padded(nodes, tiers, edges),
+            _pattern=self._pattern.padded(nodes, edges, *inner),
             _members=members and Blocks(pad(members.ids, nodes), members.count, nodes),
             num_nodes=nodes,
             _names=None,

@@ -35,16 +35,15 @@ class Pattern:
             slots[directed | (edges[:, 0] == edges[:, 1]), 1] = NOWHERE
             return layout, resize(slots, bucket(len(edges)), NOWHERE)
 
-    def sizes(self) -> tuple[int, int]:
-        """The number of tiers, and of edges with slots."""
+    def sizes(self) -> tuple[int, ...]:
+        """Give the bucketed numbers of nodes, edges, tiers and components."""
         layout, slots = self.parts
-        return layout.tiers, len(slots)
+        return layout.rows, len(slots), layout.tiers, len(layout.component_sizes)
 
-    def padded(self, rows: int, tiers: int, edges: int) -> "Pattern":
+    def padded(self, nodes: int, edges: int, tiers: int, components: int) -> "Pattern":
         layout, slots = self.parts
-        return self.tree_unflatten(
-            None, (layout.padded(rows, tiers), resize(slots, edges, NOWHERE))
-        )
+        parts = layout.padded(nodes, tiers, components), resize(slots, edges, NOWHERE)
+        return self.tree_unflatten(None, parts)
 
     def tree_flatten(self) -> tuple[Any, None]:
         return self.parts, None

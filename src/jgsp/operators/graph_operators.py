@@ -20,6 +20,7 @@ from jgsp.operators.operator import Operator
 
 Kind = Literal["combinatorial", "symmetric", "random_walk", "signed", "magnetic", "directed"]
 Normalization = Literal["symmetric", "random_walk"]
+_UNIT_RANGE = -1.0, 1.0
 
 
 def laplacian(
@@ -71,11 +72,12 @@ def laplacian(
         kind = "symmetric"
     refusal = f'The "{kind}" Laplacian is not defined for negative weights. Use kind="signed"'
     refusal += " on an undirected graph." if graph.directed else "."
-    build = partial(_laplacian, kind=kind, normalized=normalized)
+    limits = (0.0, 2.0) if normalized or kind in ("symmetric", "random_walk") else None
+    build = partial(_laplacian, kind=kind, limits=limits)
     matrix, bounds, attained = _build(build, graph, None if kind == "signed" else refusal, charge)
     hermitian = kind not in ("random_walk", "directed")
     return Operator(
-        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, shift=False
+        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, False, limits
     )
 
 
@@ -95,11 +97,12 @@ def adjacency(
     _check_choice("normalization", normalization, (None, *get_args(Normalization)))
     _check_graph(graph, "adjacency")
     refusal = "A normalised adjacency matrix is not defined for negative weights. Use a plain one."
+    limits = None if normalization is None else _UNIT_RANGE
     build = partial(_adjacency, normalization=normalization, directed=graph.directed)
     matrix, bounds, attained = _build(build, graph, normalization and refusal, float(self_loops))
     hermitian = not graph.directed and normalization != "random_walk"
     return Operator(
-        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, shift=True
+        matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, True, limits
     )
 
 
@@ -159,26 +162,26 @@ def _normalized(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
     return matrix.hermitian if symmetric else matrix
 
 
-@partial(jax.jit, static_argnames=("kind", "normalized"))
+@partial(jax.jit, static_argnames=("kind", "limits"))
 def _laplacian(
-    layout: Layout, slots: Array, weights: Array, charge: Any, *, kind: Kind, normalized: bool
+    layout: Layout, slots: Array, weights: Array, charge: Any, *, kind: Kind, limits: Any
 ) -> tuple[Matrix, Array, Array]:
-    values = layout.scatter(slots, weights)
-    sizes = jnp.where(values < 0, -values, values) if kind == "signed" else values
+    values = layout.scatter(slots, -weights)
+    sizes = jnp.where(values > 0, values, -values) if kind == "signed" else -values
     if kind == "magnetic":
         reverse = layout.transpose(values)
-        sizes = (values + reverse) / 2
-        values = sizes * jnp.exp(
-            2j * jnp.pi * jnp.asarray(charge, sizes.dtype) * (values - reverse)
+        sizes = -(values + reverse) / 2
+        values = -sizes * jnp.exp(
+            2j * jnp.pi * jnp.asarray(charge, sizes.dtype) * (reverse - values)
         )
     degrees = layout.sum_rows(sizes)
     if kind in ("signed", "magnetic", "directed"):
-        matrix = Matrix.sparse(layout, -values, degrees, reversible=kind != "directed")
+        matrix = Matrix.sparse(layout, values, degrees, reversible=kind != "directed")
     else:
-        matrix = Matrix(layout, -values, differences=True)
-    if normalized or kind in ("symmetric", "random_walk"):
+        matrix = Matrix(layout, values, differences=True)
+    if limits is not None:
         matrix = _normalized(matrix, degrees, symmetric=kind != "random_walk")
-        return matrix, *spectral_intervals(matrix, limits=(0, 2), refinements=None)
+        return matrix, *spectral_intervals(matrix, limits=limits, refinements=None)
     return matrix, *spectral_intervals(matrix, limits=(0, jnp.inf), refinements=2)
 
 
@@ -205,4 +208,4 @@ def _adjacency(
         matrix = Matrix.sparse(layout, values, left * loops * right, reversible=False)
     else:
         matrix = _normalized(matrix, degrees, symmetric=normalization == "symmetric")
-    return matrix, *spectral_intervals(matrix, limits=(-1, 1), refinements=None)
+    return matrix, *spectral_intervals(matrix, limits=_UNIT_RANGE, refinements=None)

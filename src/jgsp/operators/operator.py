@@ -34,6 +34,8 @@ class Operator:
     size: int = field(metadata={"static": True})
     hermitian: bool = field(metadata={"static": True})
     shift: bool = field(metadata={"static": True})
+    # The bounds again, if no weights can change them: a whole batch then shares one fit.
+    _limits: tuple[float, float] | None = field(default=None, metadata={"static": True})
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -28,7 +28,8 @@ def eigenpairs(matrix: Matrix, size: int) -> Eigenpairs:
     """Decompose a matrix that is Hermitian if it is ``reversible``."""
     frozen = _decompose(lax.stop_gradient(matrix), size)
     dense = matrix.todense(size).astype(frozen.vectors.dtype)
-    return Eigenpairs(*_attach(dense, *frozen[:3]), frozen.mask)
+    values, vectors, inverse = _attach(dense, *frozen[:3])
+    return Eigenpairs(values, vectors, inverse, frozen.mask)
 
 
 def _decompose(matrix: Matrix, size: int) -> Eigenpairs:

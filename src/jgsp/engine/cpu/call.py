@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jgsp.engine.cpu import protocol as p
 from jgsp.engine.form import Form, each_member
 from jgsp.engine.layout import SLICE
-from jgsp.engine.matrix import Matrix
 
 _PRIVATE_BYTES = 1 << 19
 """Up to this size of a plane, each thread takes whole tasks in work arrays of its own."""
@@ -86,35 +84,20 @@ def _call(form: Form, mode: int, x: Any, y: Any, shape: Any) -> tuple[Array, Arr
     has_moments = mode == p.ASCENT and y is not None
     banks = 2 if has_moments and shape else 1
     work = ((6 if mode == p.GRADIENT else 3) + banks * filters) * plane + SLICE
-    work += has_moments * chunks * form.terms * filters * tile_rows * width
+    work += (1 + has_moments * (chunks + 1) * tile_rows) * form.terms * filters * width
 
-    coefficients = form.coefficients
-    if coefficients is not None:
-        coefficients = jnp.pad(coefficients, [(0, 0), (0, 0), (0, -channels % width), (0, 0)])
-        coefficients = coefficients.reshape(-1, form.terms, tiles, width, filters).swapaxes(3, 4)
     plan = [mode, kernel, tile_rows, width, dtype.itemsize, form.powers, matrix.differences]
+    mass = matrix.mass if mode == p.GRADIENT and matrix.reversible else None
     operands = (
         np.array([[*plan, nodes, channels, filters, form.terms, chunks]], np.int32),
         *(layout.order, layout.offsets, layout.columns, layout.size, layout.reach, form.degree),
-        *(matrix.entries, form.interval, coefficients, x, y, *_scales(matrix, mode)),
+        *(matrix.entries, form.interval, form.coefficients, x, y, matrix.balance, mass),
     )
     terms = form.terms * has_moments
-    shapes = shape or (form.batch, 0), (form.batch, terms, tiles, filters, width), (slots, work)
+    shapes = shape or (form.batch, 0), (form.batch, terms, channels, filters), (slots, work)
     call = jax.ffi.ffi_call(target, [jax.ShapeDtypeStruct(size, dtype) for size in shapes])
-    out, moments, _ = call(*(np.zeros((1, 0), dtype) if a is None else a for a in operands))
-    moments = moments.swapaxes(3, 4).reshape(form.batch, terms, tiles * width, filters)
-    return out, moments[:, :, :channels]
-
-
-def _scales(matrix: Matrix, mode: int) -> tuple[Any, Any, Any]:
-    """Give the factors for the rows of x and of y on their way in or out, and the mass."""
-    balance = matrix.balance
-    inverse = None if balance is None else 1 / balance
-    if mode == p.DESCENT:
-        return balance, inverse, None
-    if mode == p.GRADIENT and matrix.reversible and matrix.mass is not None:
-        return inverse, (1 if balance is None else balance) / matrix.mass, matrix.mass
-    return inverse, balance, None
+    out, moments, _ = call(*(np.zeros((1, 0, 0), dtype) if a is None else a for a in operands))
+    return out, moments
 
 
 def _check_shapes(form: Form) -> None:
@@ -133,7 +116,7 @@ def _check_shapes(form: Form) -> None:
         (matrix.entries, (tiers + (0 if matrix.differences else rows // SLICE), SLICE)),
         *((scale, (rows,)) for scale in (matrix.mass, matrix.balance)),
         (form.interval, (2,)),
-        (form.coefficients, (form.terms, channels, filters)),
+        (form.coefficients, (form.terms, 1 if form.shares_coefficients else channels, filters)),
         (form.x, (nodes, channels)),
         (form.y, (nodes, channels, filters)),
     ]

@@ -6,7 +6,7 @@ their inner products with y, or both. A descent is Clenshaw's sum of y. A gradie
 side by side."""
 
 PLAN, ORDER, OFFSETS, COLUMNS, SIZE, REACH, DEGREE = range(7)
-ENTRIES, INTERVAL, COEFFICIENTS, X, Y, X_SCALE, Y_SCALE, MASS = range(7, 15)
+ENTRIES, INTERVAL, COEFFICIENTS, X, Y, BALANCE, MASS = range(7, 14)
 """The operands, integers first. Each has a batch axis; one that is not needed is empty."""
 
 OUT, MOMENTS, WORK = range(3)

@@ -23,23 +23,29 @@ PIECE = 64 * SLICE
 AHEAD = 16 * SLICE
 """How many entries ahead to prefetch."""
 
+Rows = tuple[int, int]
 Entries = tuple[int, int, int]
 """The addresses of columns and values, and the entry up to which to prefetch rows."""
 
 
 @inlined
+def _neighbours(zero: Any, entries: Entries, term: int, entry: int) -> Any:
+    columns, values, scattered = entries
+    if zero.width < 8 or entry < scattered:
+        prefetch_entries(zero, columns, values, entry, 3 * AHEAD)
+    if zero.width >= 8 and entry < scattered:
+        prefetch(zero, term, zero.width, columns, entry + AHEAD)
+    if zero.width < 8 and is_run(zero, columns, entry):  # Lattices are full of these.
+        return load(zero, term, indices(columns)[entry])
+    return gather(zero, term, zero.width, columns, entry, zero.width)
+
+
+@inlined
 def _add_entries(zero: Any, entries: Entries, term: int, anchor: Any, entry: int, stop: int) -> Any:
-    (columns, values, scattered), total = entries, zero
+    total = zero
     while entry < stop:
-        if zero.width < 8 or entry < scattered:
-            prefetch_entries(zero, columns, values, entry, 3 * AHEAD)
-        if zero.width >= 8 and entry < scattered:
-            prefetch(zero, term, zero.width, columns, entry + AHEAD)
-        if zero.width < 8 and is_run(zero, columns, entry):  # Lattices are full of these.
-            neighbours = load(zero, term, indices(columns)[entry])
-        else:
-            neighbours = gather(zero, term, zero.width, columns, entry)
-        total += per_row(zero, values, entry) * (neighbours - anchor)
+        neighbours = _neighbours(zero, entries, term, entry)
+        total += per_row(zero, entries[1], entry) * (neighbours - anchor)
         entry += SLICE
     return total
 
@@ -76,41 +82,68 @@ def mixed_sources(zero: Any, task: Any, k: int, row: int, skip: int) -> Any:
     return total
 
 
-@native
-def advance(
-    zero: Any, task: Any, planes: int, k: int, doubled: bool, source: int, rows: tuple[int, int]
+@inlined
+def _is_usual(task: Any) -> bool:
+    """Loops have a second copy for this case, from which the compiler drops the branches."""
+    return not (task.powers or task.careful or task.diagonal or task.scattered)
+
+
+@inlined
+def _settings(task: Any, is_usual: bool) -> tuple[int, Entries]:
+    diagonal, scattered = (0, 0) if is_usual else (task.diagonal, task.scattered)
+    return diagonal, (task.columns, task.values, max(0, scattered - AHEAD - SLICE))
+
+
+@inlined
+def _plan_step(
+    zero: Any, task: Any, planes: int, k: int, doubled: bool, source: int, is_usual: bool
+) -> Any:
+    """Give the plane of term ``k``, and all that :func:`_end_row` needs to replace the other."""
+    powers, careful, filters = (0, 0, 1) if is_usual else (task.powers, task.careful, task.filters)
+    term, other = planes + k % 2 * task.plane_bytes, planes + (1 - k % 2) * task.plane_bytes
+    sums = planes + 2 * task.plane_bytes if careful else other
+    gain = _gain(zero, task, doubled)
+    shift = gain * numbers(zero, task.interval)[0] + (0 if careful else 2 if doubled else 1)
+    weight = zero
+    if source >= 0:
+        weight = per_channel(zero, task.coefficients + source * task.term_bytes, 0)
+    factors = fill(zero, gain), fill(zero, shift), weight
+    return term, (factors, (powers, careful, filters, source), (other, sums, task.sources))
+
+
+@inlined
+def _end_row(
+    zero: Any, task: Any, step: Any, diagonal: int, row: int, own: Any, total: Any
 ) -> None:
+    (gain, shift, weight), (powers, careful, filters, source), (other, sums, sources) = step
+    if diagonal:
+        total += per_row(zero, diagonal, row) * own
+    if not powers:
+        total = gain * total - (shift * own + load(zero, sums, row))
+    if source >= 0:
+        total += weight * load(zero, sources, row)
+        if filters > 1:
+            total += mixed_sources(zero, task, source, row, 1)
+    store(total, sums, row)
+    if careful:
+        store(total - own, other, row)
+
+
+@native
+def advance(zero: Any, task: Any, k: int, doubled: bool, source: int, rows: Rows) -> None:
     """Replace the term beside term ``k``, adding the sources' term ``source`` unless it is -1."""
-    is_usual = not (task.powers or task.careful or task.diagonal or task.scattered)
-    if is_usual and (source < 0 or task.filters == 1):  # A second copy, with its branches gone.
-        _advance(zero, task, planes, k, doubled, source, rows, True)
+    if _is_usual(task) and (source < 0 or task.filters == 1):
+        _advance(zero, task, k, doubled, source, rows, True)
     else:
-        _advance(zero, task, planes, k, doubled, source, rows, False)
+        _advance(zero, task, k, doubled, source, rows, False)
 
 
 @inlined
 def _advance(
-    zero: Any,
-    task: Any,
-    planes: int,
-    k: int,
-    doubled: bool,
-    source: int,
-    rows: tuple[int, int],
-    is_usual: bool,
+    zero: Any, task: Any, k: int, doubled: bool, source: int, rows: Rows, is_usual: bool
 ) -> None:
-    powers, careful = (0, 0) if is_usual else (task.powers, task.careful)
-    diagonal, scattered = (0, 0) if is_usual else (task.diagonal, task.scattered)
-    entries = task.columns, task.values, max(0, scattered - AHEAD - SLICE)
-    offsets, sources = task.offsets, task.sources
-    term, other = planes + k % 2 * task.plane_bytes, planes + (1 - k % 2) * task.plane_bytes
-    sums = planes + 2 * task.plane_bytes if careful else other
-    factor = _gain(zero, task, doubled)
-    echo = factor * numbers(zero, task.interval)[0] + (0 if careful else 2 if doubled else 1)
-    gain, shift, weight = fill(zero, factor), fill(zero, echo), zero
-    if source >= 0:
-        weight = per_channel(zero, task.coefficients + source * task.term_bytes, 0)
-
+    (diagonal, entries), offsets = _settings(task, is_usual), task.offsets
+    term, step = _plan_step(zero, task, task.work, k, doubled, source, is_usual)
     for row in range(rows[0], rows[1], zero.rows):
         own = load(zero, term, row)
         anchor = zero if diagonal else own
@@ -119,37 +152,49 @@ def _advance(
             total = _add_entries(zero, entries, term, anchor, start, stop)
         else:
             total = _add_hub(zero, entries, term, anchor, start, stop)
-        if diagonal:
-            total += per_row(zero, diagonal, row) * own
-        if not powers:
-            total = gain * total - (shift * own + load(zero, sums, row))
-        if source >= 0:
-            total += weight * load(zero, sources, row)
-            if not is_usual and task.filters > 1:
-                total += mixed_sources(zero, task, source, row, 1)
-        store(total, sums, row)
-        if careful:
-            store(total - own, other, row)
+        _end_row(zero, task, step, diagonal, row, own, total)
 
 
 @native
-def add_gradient(
-    zero: Any, task: Any, left: int, right: int, k: int, rows: tuple[int, int]
-) -> None:
-    """Add the gradient of ``⟨left, M right⟩`` in each entry, as step ``k`` weighs it."""
-    symmetric = not (task.diagonal or task.mass)  # Then the part that would cancel can go.
-    gain = fill(zero, _gain(zero, task, k > 1) * (0.5 if symmetric else 1.0))
-    columns, out = task.columns, task.out
+def retrace(zero: Any, task: Any, k: int, rows: Rows) -> None:
+    """Add what Clenshaw's term ``k`` and x's term ``k - 1`` give the gradient; step both down.
+
+    Running x's recurrence backwards means that no term need be stored.
+    """
+    if _is_usual(task) and task.filters == 1:
+        _retrace(zero, task, k, rows, True)
+    else:
+        _retrace(zero, task, k, rows, False)
+
+
+@inlined
+def _retrace(zero: Any, task: Any, k: int, rows: Rows, is_usual: bool) -> None:
+    (diagonal, entries), offsets = _settings(task, is_usual), task.offsets
+    adjoint, mass, out = task.work + 3 * task.plane_bytes, task.mass, task.out
+    left, left_step = _plan_step(zero, task, adjoint, k, True, k - 1, is_usual)
+    right, right_step = _plan_step(zero, task, task.work, k - 1, True, -1, is_usual)
+    symmetric = not (diagonal or mass)  # Then the part that would cancel can be left out.
+    gain = fill(zero, _gain(zero, task, k > 1) * (-0.5 if symmetric else 1.0))
+
     for row in range(rows[0], rows[1], zero.rows):
         own_left, own_right = load(zero, left, row), load(zero, right, row)
-        anchor = zero if task.diagonal else own_right
-        scale = gain * per_row(zero, task.mass, row) if task.mass else gain
-        start, stop = _span(task.offsets, row)
-        for entry in range(start, stop, SLICE):
-            factor = own_left
-            if symmetric:
-                factor -= gather(zero, left, zero.width, columns, entry)
-            change = gather(zero, right, zero.width, columns, entry) - anchor
-            add_row_sums(scale * factor * change, out, entry)
-        if task.diagonal:
-            add_row_sums(scale * own_left * own_right, task.out_diagonal, row)
+        left_anchor, right_anchor = (zero, zero) if diagonal else (own_left, own_right)
+        weighed = own_left * per_row(zero, mass, row) if mass else own_left
+        left_total = right_total = zero
+        start, stop = _span(offsets, row)
+        entry = start
+        while entry < stop:
+            values = per_row(zero, entries[1], entry)
+            lefts = _neighbours(zero, entries, left, entry) - left_anchor
+            rights = _neighbours(zero, entries, right, entry) - right_anchor
+            left_total, right_total = left_total + values * lefts, right_total + values * rights
+            add_row_sums(gain, (lefts if symmetric else weighed) * rights, out, entry)
+            entry += SLICE
+        if diagonal:
+            add_row_sums(gain, weighed * own_right, task.out_diagonal, row)
+        if k > 1:
+            if stop - start > PIECE:
+                left_total = _add_hub(zero, entries, left, left_anchor, start, stop)
+                right_total = _add_hub(zero, entries, right, right_anchor, start, stop)
+            _end_row(zero, task, left_step, diagonal, row, own_left, left_total)
+            _end_row(zero, task, right_step, diagonal, row, own_right, right_total)

@@ -10,10 +10,9 @@ from numba import types
 
 from jgsp.engine.cpu.machine import indices, inlined, ints, native
 from jgsp.engine.cpu.protocol import ASCENT, DESCENT
-from jgsp.engine.cpu.recurrence import add_gradient, advance, mixed_sources
+from jgsp.engine.cpu.recurrence import Rows, advance, mixed_sources, retrace
 from jgsp.engine.cpu.tasks import as_task
 from jgsp.engine.cpu.vectors import (
-    add_channel_sums,
     gather,
     load,
     numbers,
@@ -26,7 +25,6 @@ from jgsp.engine.cpu.vectors import (
 )
 from jgsp.engine.layout import SLICE
 
-Rows = tuple[int, int]
 NEAR_BYTES = 8192
 """A stretch of a plane this long is still in the nearest cache when a second loop reads it."""
 
@@ -40,18 +38,18 @@ def specialise(bits: int, rows: int, width: int) -> Any:
             _enter(zero, task, (first, last))
         if task.broken:
             return 0
-        if step == task.steps:
+        if step < 0:
+            _fetch_coefficients(zero, task)
+        elif step == task.steps:
             _collect_moments(zero, task, chunk)
         elif task.mode == DESCENT:
             _descend(zero, task, task.degree - step, (first, last))
+        elif step > task.degree:
+            retrace(zero, task, task.steps - step, (first, last))
         else:
             stretch = NEAR_BYTES * 8 // (bits * width)
             for start in range(first, last, stretch):
-                near = start, min(start + stretch, last)
-                if step <= task.degree:
-                    _ascend(zero, task, step, chunk, near)
-                else:
-                    _retrace(zero, task, task.steps - step, near)
+                _ascend(zero, task, step, chunk, (start, min(start + stretch, last)))
         return 0
 
     # Numba's disk cache keeps one index for each name, and two processes may race to write it.
@@ -64,16 +62,16 @@ def _descend(zero: Any, task: Any, k: int, rows: Rows) -> None:
     if k == task.degree:
         _start_descent(zero, task, task.work, rows)
     else:
-        advance(zero, task, task.work, k + 1, k > 0, k, rows)
+        advance(zero, task, k + 1, k > 0, k, rows)
     if k == 0:
         result = task.work + (2 * task.plane_bytes if task.careful else 0)
-        _transfer(zero, task, task.out, 1, task.x_scale, result, True, rows)
+        _transfer(zero, task, task.out, 1, result, True, (task.balance, 0), rows)
 
 
 @inlined
 def _ascend(zero: Any, task: Any, k: int, chunk: int, rows: Rows) -> None:
     if k > 0:
-        advance(zero, task, task.work, k - 1, k > 1, -1, rows)
+        advance(zero, task, k - 1, k > 1, -1, rows)
     if task.mode != ASCENT:
         if k == task.degree:
             _start_descent(zero, task, task.work + 3 * task.plane_bytes, rows)
@@ -83,17 +81,9 @@ def _ascend(zero: Any, task: Any, k: int, chunk: int, rows: Rows) -> None:
         if task.out:
             _add_terms(zero, task, k, rows)
         if task.out and k == task.degree:
-            _transfer(zero, task, task.out, task.filters, task.y_scale, task.results, True, rows)
-
-
-@inlined
-def _retrace(zero: Any, task: Any, k: int, rows: Rows) -> None:
-    """Run x's recurrence backwards beside Clenshaw's sum of y, so that no term need be stored."""
-    plane, adjoint = task.plane_bytes, task.work + 3 * task.plane_bytes
-    add_gradient(zero, task, adjoint + k % 2 * plane, task.work + (k - 1) % 2 * plane, k, rows)
-    if k > 1:
-        advance(zero, task, adjoint, k, True, k - 1, rows)
-        advance(zero, task, task.work, k - 1, True, -1, rows)
+            _transfer(
+                zero, task, task.out, task.filters, task.results, True, (task.balance, 0), rows
+            )
 
 
 @native
@@ -142,12 +132,34 @@ def _add_moments(zero: Any, task: Any, k: int, chunk: int, rows: Rows) -> None:
 @inlined
 def _collect_moments(zero: Any, task: Any, chunks: int) -> None:
     """Add up the chunks' tables, in a fixed order so that every run rounds alike."""
-    for cell in range((task.degree + 1) * task.filters):
+    moments, filters = numbers(zero, task.moments), task.filters
+    for cell in range((task.degree + 1) * filters):
         total = zero
         for chunk in range(chunks):
             total += load(zero, task.tables + chunk * task.table_bytes, cell * zero.rows)
-        row = task.moments + cell // task.filters * task.term_bytes
-        add_channel_sums(total, row, cell % task.filters)
+        store(total, task.tables, 0)  # The first cell has been read by now.
+        shares = numbers(zero, task.tables)
+        for lane in range(task.lanes):
+            moment = 0.0
+            for row in range(zero.rows):
+                moment += shares[row * zero.width + lane]
+            moments[(cell // filters * task.channels + lane) * filters + cell % filters] = moment
+
+
+@inlined
+def _fetch_coefficients(zero: Any, task: Any) -> None:
+    """Copy this tile's coefficients, so that those of one term and filter fill a row."""
+    given, table = numbers(zero, task.given), numbers(zero, task.coefficients)
+    filters, channels, last = (
+        task.filters,
+        task.given_channels,
+        min(task.lanes, task.given_channels) - 1,
+    )
+    for k in range(task.degree + 1 if channels else 0):
+        for j in range(filters):
+            for lane in range(zero.width):
+                source = (k * channels + min(lane, last)) * filters + j
+                table[(k * filters + j) * zero.width + lane] = given[source]
 
 
 @inlined
@@ -161,9 +173,11 @@ def _enter(zero: Any, task: Any, rows: Rows) -> None:
         task.broken = 1
         return
     if task.y:
-        _transfer(zero, task, task.y, task.filters, task.y_scale, task.sources, False, rows)
+        # A descent multiplies y by the matrix; otherwise y meets x's terms from the left.
+        scales = (0, task.balance) if task.mode == DESCENT else (task.balance, task.mass)
+        _transfer(zero, task, task.y, task.filters, task.sources, False, scales, rows)
     if task.x:
-        _transfer(zero, task, task.x, 1, task.x_scale, task.work, False, rows)
+        _transfer(zero, task, task.x, 1, task.work, False, (0, task.balance), rows)
         _clear(zero, task.work + (2 if task.careful else 1) * task.plane_bytes, rows)
 
 
@@ -183,31 +197,45 @@ def _clear(zero: Any, plane: int, rows: Rows) -> None:
 
 @native
 def _transfer(
-    zero: Any, task: Any, signal: int, filters: int, scale: int, planes: int, out: bool, rows: Rows
+    zero: Any,
+    task: Any,
+    signal: int,
+    filters: int,
+    planes: int,
+    out: bool,
+    scales: tuple[int, int],
+    rows: Rows,
 ) -> None:
-    """Copy between a signal in node order and its planes in row order, scaling each row."""
+    """Copy between a signal in node order and its planes in row order.
+
+    On the way each row is multiplied by one of ``scales`` and divided by the other, if given.
+    """
+    times, over = scales
     (first, last), order, stride = rows, task.order, task.channels * filters
-    whole = first
-    if filters == 1 and task.lanes == zero.width:
+    whole, lanes = first, task.lanes
+    if filters == 1:
         whole = max(first, min(last, task.size - task.size % zero.rows))
     reach = task.size - 3 * SLICE if zero.width >= 8 else 0
     for row in range(first, whole, zero.rows):
         if row < reach:
             prefetch(zero, signal, stride, order, row + 2 * SLICE)
-        value = load(zero, planes, row) if out else gather(zero, signal, stride, order, row)
-        if scale:
-            value *= per_row(zero, scale, row)
+        value = load(zero, planes, row) if out else gather(zero, signal, stride, order, row, lanes)
+        if times:
+            value *= per_row(zero, times, row)
+        if over:
+            value /= per_row(zero, over, row)
         if out:
-            scatter(value, signal, stride, order, row)
+            scatter(value, signal, stride, order, row, lanes)
         else:
             store(value, planes, row)
 
     outside, inside = numbers(zero, signal), numbers(zero, planes)
-    lanes, plane = task.lanes, task.plane_bytes // zero.itemsize
+    plane = task.plane_bytes // zero.itemsize
     for j in range(0 if out else filters):
         _clear(zero, planes + j * task.plane_bytes, (whole, last))
     for row in range(whole, min(last, task.size)):
-        factor = numbers(zero, scale)[row] if scale else types.float32(1)
+        factor = numbers(zero, times)[row] if times else types.float32(1)
+        factor /= numbers(zero, over)[row] if over else types.float32(1)
         node = ints(order)[row] * stride
         for j in range(filters):
             for lane in range(lanes):

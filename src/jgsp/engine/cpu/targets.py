@@ -17,7 +17,7 @@ _FAILURE = ctypes.create_string_buffer(
     b"jgsp: the graph's index arrays are inconsistent, or memory ran out. "
     b"Change a graph only through its constructors and with_weights."
 )
-_SWEEPS = (ctypes.c_int64 * KERNELS)()
+_SWEEPS: Any = (ctypes.c_int64 * KERNELS)()
 _compiled: dict[Any, CFunc] = {}  # Also keeps the machine code alive.
 _lock = threading.Lock()
 

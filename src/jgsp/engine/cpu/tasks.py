@@ -2,7 +2,8 @@
 
 Its work arrays are *planes* of one tile's width, in row order. A recurrence takes three: two for
 alternating terms, and one for Reinsch's running sum. A gradient has two recurrences. After them
-come a plane for each filter that is read, one for each that is written, and the inner products.
+come a plane for each filter that is read, one for each that is written, the tile's coefficients,
+and the inner products.
 """
 
 from typing import Any
@@ -14,9 +15,9 @@ from jgsp.engine.layout import SLICE
 
 as_task, TASK_BYTES = struct(
     "sweep mode powers careful degree steps size rows reach nodes channels lanes filters "
-    "order offsets columns values diagonal scattered interval coefficients term_bytes "
-    "x y x_scale y_scale mass out out_diagonal moments "
-    "work plane_bytes sources results tables table_bytes broken"
+    "order offsets columns values diagonal scattered interval given given_channels "
+    "x y balance mass out out_diagonal moments "
+    "work plane_bytes sources results coefficients term_bytes tables table_bytes broken"
 )
 
 PLAIN_DEGREE = 48
@@ -66,15 +67,14 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
     task.columns, task.values = operand(frame, p.COLUMNS, member), operand(frame, p.ENTRIES, member)
     task.diagonal = 0 if plan[p.DIFFERENCES] else task.values + stored * itemsize
     task.interval, task.mass = operand(frame, p.INTERVAL, member), operand(frame, p.MASS, member)
-    task.x_scale, task.y_scale = (
-        operand(frame, p.X_SCALE, member),
-        operand(frame, p.Y_SCALE, member),
-    )
+    task.balance = operand(frame, p.BALANCE, member)
 
     x_shift = tile * width * itemsize
     y_shift = x_shift * filters
-    task.term_bytes = tile_count(plan) * width * filters * itemsize
-    task.coefficients = operand(frame, p.COEFFICIENTS, member) + y_shift
+    task.given_channels = xla.length(xla.argument(frame, p.COEFFICIENTS), 2)
+    task.given = operand(frame, p.COEFFICIENTS, member) + (
+        y_shift if task.given_channels > 1 else 0
+    )
     task.x = _shifted(operand(frame, p.X, member), x_shift)
     task.y = _shifted(operand(frame, p.Y, member), y_shift)
     task.moments = _shifted(xla.member(xla.result(frame, p.MOMENTS), member, itemsize), y_shift)
@@ -85,14 +85,16 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
     if task.mode == p.DESCENT and filters == 1 and task.careful:
         # One filter can be summed either way, and Clenshaw's partial sums grow with the degree.
         task.mode, task.x, task.y = p.ASCENT, task.y, 0
-        task.x_scale, task.y_scale = task.y_scale, task.x_scale
 
     task.work = -(-xla.member(xla.result(frame, p.WORK), slot, itemsize) // LINE) * LINE
     task.plane_bytes = (capacity * width + p.STAGGER) * itemsize
     task.sources = task.work + (6 if task.mode == p.GRADIENT else 3) * task.plane_bytes
     task.results = task.sources + (filters * task.plane_bytes if task.y else 0)
-    task.tables = task.results + (filters * task.plane_bytes if task.out else 0)
-    task.table_bytes = (task.degree + 1) * filters * plan[p.TILE_ROWS] * width * itemsize
+    writes_bank = task.mode == p.ASCENT and task.out != 0
+    task.coefficients = task.results + (filters * task.plane_bytes if writes_bank else 0)
+    task.term_bytes = filters * width * itemsize
+    task.tables = task.coefficients + (task.degree + 1) * task.term_bytes
+    task.table_bytes = (task.degree + 1) * task.term_bytes * plan[p.TILE_ROWS]
 
     if not 0 <= task.size <= min(capacity, task.nodes):
         return False
@@ -111,8 +113,9 @@ def zero_fill(start: int, stop: int) -> None:
 
 @inlined
 def begin(address: int, chunks: int) -> None:
-    """Clear the table of inner products that each chunk of rows adds to."""
+    """Take step -1, which fetches the coefficients; clear each chunk's table of inner products."""
     task = as_task(address)
+    sweep(address, -1, 0, 0, 0)
     if task.moments:
         zero_fill(task.tables, task.tables + chunks * task.table_bytes)
 

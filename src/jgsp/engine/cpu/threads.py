@@ -108,9 +108,9 @@ def _share_task(frame: int, member: int, tile: int, threads: int) -> bool:
         return False
     cut(plan_of(frame), task, threads, address)
     tiling = as_tiling(address)
-    tasks.begin(task, tiling.chunks)
+    tasks.begin(task, tiling.chunks + 1)
     return _run(frame, address, tiling.tickets, tiling.threads) and tasks.finish(
-        task, tiling.chunks
+        task, tiling.chunks + 1
     )
 
 

@@ -2,7 +2,7 @@
 
 Rows are cut into chunks, and steps into rounds of ``depth``. Within a round, each chunk is first
 advanced on its own, over a trapezoid that narrows by the pattern's reach at each step; then the
-triangular gaps between chunks are filled. Within either shape, one cache-sized block of rows after
+triangular gaps around chunks are filled. Within either shape, one cache-sized block of rows after
 another passes through all the round's steps. Where rows read from afar, the depth is one.
 """
 
@@ -15,7 +15,7 @@ from jgsp.engine.layout import SLICE
 
 as_tiling, TILING_BYTES = struct("task threads chunks depth skew block_rows tickets")
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 384 << 10
 """What a block may take of a core's own cache."""
 WAKE_BYTES = 6 << 20
 """What a thread's blocks may leave behind them in the shared cache, for later blocks to read."""
@@ -60,7 +60,7 @@ def cut(plan: Any, task_address: int, threads: int, address: int) -> None:
 
 @inlined
 def _tickets_per_round(tiling: Any) -> int:
-    return tiling.chunks if tiling.depth == 1 else 2 * tiling.chunks - 1
+    return tiling.chunks if tiling.depth == 1 else 2 * tiling.chunks + 1
 
 
 @inlined
@@ -92,15 +92,14 @@ def run_ticket(tiling: Any, ticket: int) -> None:
     task, skew = as_task(tiling.task), tiling.skew
     round_, index = divmod(ticket, _tickets_per_round(tiling))
     is_gap = index >= tiling.chunks
-    chunk = index - tiling.chunks + 1 if is_gap else index
+    chunk = index - tiling.chunks if is_gap else index
     start = _chunk_start(tiling, task, chunk)
     stop = start if is_gap else _chunk_start(tiling, task, chunk + 1)
-    start_slope = -skew if is_gap else skew if chunk > 0 else 0
-    stop_slope = skew if is_gap else -skew if chunk < tiling.chunks - 1 else 0
+    slope = -skew if is_gap else skew
     levels = min(tiling.depth, task.steps - round_ * tiling.depth)
-    for edge in range(start, stop + (levels - 1) * (skew + stop_slope), tiling.block_rows):
+    for edge in range(start, stop + (levels - 1) * (skew - slope), tiling.block_rows):
         for level in range(levels):
-            first = max(edge - level * skew, start + level * start_slope)
-            last = min(edge + tiling.block_rows - level * skew, stop + level * stop_slope)
+            first = max(edge - level * skew, start + level * slope, 0)
+            last = min(edge + tiling.block_rows - level * skew, stop - level * slope, task.rows)
             if first < last:
                 sweep(tiling.task, round_ * tiling.depth + level, chunk, first, last)

@@ -9,9 +9,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, overload_attribute, register_model
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
+_FUSED = ("contract",)
 
 
 class Tile(types.Type):
@@ -92,6 +94,7 @@ def _operation(addresses: int, *, gives_tile: bool = True) -> Callable[[Any], An
         typers = {
             2: lambda _, tile, a, b: typer(tile),
             4: lambda _, tile, a, b, c, d: typer(tile),
+            5: lambda _, tile, a, b, c, d, e: typer(tile),
         }
         return intrinsic(typers[addresses])
 
@@ -138,21 +141,48 @@ def _join(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-@_operation(4)
-def gather(builder: Any, tile: Tile, _: Any, array: Any, stride: Any, rows: Any, first: Any) -> Any:
-    """Read the rows named by ``rows[first:]``, which lie ``stride`` numbers apart."""
-    starts = _row_starts(builder, tile, rows, first, stride)
-    return _join(builder, [_load(builder, tile.vector(tile.width), array, s) for s in starts])
+def _masked(builder: Any, action: str, pointer: Any, lanes: Any, value: Any) -> Any:
+    """Load over ``value``, or store it, touching only the first ``lanes`` numbers."""
+    vector = value.type
+    counts = ir.VectorType(I32, vector.count)
+    limit = builder.insert_element(counts(None), builder.trunc(lanes, I32), I32(0))
+    mask = builder.icmp_signed(
+        "<", counts(list(range(vector.count))), _shuffle(builder, [0] * vector.count, limit)
+    )
+    is_load = action == "load"
+    arguments = [pointer, I32(4), mask, value] if is_load else [value, pointer, I32(4), mask]
+    kind = ir.FunctionType(vector if is_load else ir.VoidType(), [a.type for a in arguments])
+    name = f"llvm.masked.{action}.v{vector.count}{vector.element.intrinsic_name}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-@_operation(4, gives_tile=False)
+@_operation(5)
+def gather(
+    builder: Any, tile: Tile, _: Any, array: Any, stride: Any, rows: Any, first: Any, lanes: Any
+) -> Any:
+    """Read ``lanes`` numbers from each row named by ``rows[first:]``; rows lie ``stride`` apart."""
+    vector, parts = tile.vector(tile.width), []
+    for start in _row_starts(builder, tile, rows, first, stride):
+        pointer = _pointer(builder, array, vector.element, start, vector)
+        if tile.width <= 2:  # Tiles this narrow are always full.
+            parts.append(builder.load(pointer, align=4))
+        else:
+            parts.append(_masked(builder, "load", pointer, lanes, vector(None)))
+    return _join(builder, parts)
+
+
+@_operation(5, gives_tile=False)
 def scatter(
-    builder: Any, tile: Tile, value: Any, array: Any, stride: Any, rows: Any, first: Any
+    builder: Any, tile: Tile, value: Any, array: Any, stride: Any, rows: Any, first: Any, lanes: Any
 ) -> None:
-    """Write the rows that :func:`gather` would read."""
+    """Write what :func:`gather` would read."""
     for row, start in enumerate(_row_starts(builder, tile, rows, first, stride)):
-        lanes = range(row * tile.width, (row + 1) * tile.width)
-        _store(builder, _shuffle(builder, lanes, value), array, start)
+        part = _shuffle(builder, range(row * tile.width, (row + 1) * tile.width), value)
+        if tile.width <= 2:
+            _store(builder, part, array, start)
+        else:
+            pointer = _pointer(builder, array, part.type.element, start, part.type)
+            _masked(builder, "store", pointer, lanes, part)
 
 
 @_operation(4, gives_tile=False)
@@ -181,28 +211,25 @@ def _prefetch(builder: Any, address: Any, element: Any, index: Any) -> None:
     builder.call(request, [pointer, I32(0), I32(3), I32(1)])
 
 
-def _add_into(builder: Any, value: Any, address: Any, index: Any) -> None:
-    _store(builder, builder.fadd(_load(builder, value.type, address, index), value), address, index)
+@intrinsic
+def add_row_sums(_: Any, gain: Tile, tile: Tile, values: Any, first: Any) -> Any:
+    """Add the sum of each row, times the number that fills ``gain``, to ``values[first:]``."""
 
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        factor, value, address, index = arguments
+        while (lanes := value.type.count) > tile.rows:
+            half = lanes // tile.rows // 2
+            low = [lane for lane in range(lanes) if lane // half % 2 == 0]
+            high = [lane + half for lane in low]
+            value = builder.fadd(_shuffle(builder, low, value), _shuffle(builder, high, value))
+        factor = _shuffle(builder, range(tile.rows), factor)
+        value, before = (
+            builder.fmul(factor, value, flags=_FUSED),
+            _load(builder, value.type, address, index),
+        )
+        _store(builder, builder.fadd(before, value, flags=_FUSED), address, index)
 
-@_operation(2, gives_tile=False)
-def add_row_sums(builder: Any, tile: Tile, value: Any, values: Any, first: Any) -> None:
-    """Add the sum of each row to ``values[first:]``."""
-    while (lanes := value.type.count) > tile.rows:
-        half = lanes // tile.rows // 2
-        low = [lane for lane in range(lanes) if lane // half % 2 == 0]
-        high = [lane + half for lane in low]
-        value = builder.fadd(_shuffle(builder, low, value), _shuffle(builder, high, value))
-    _add_into(builder, value, values, first)
-
-
-@_operation(2, gives_tile=False)
-def add_channel_sums(builder: Any, tile: Tile, value: Any, array: Any, row: Any) -> None:
-    """Add the sum of the tile's rows to one row of ``array``."""
-    while (lanes := value.type.count) > tile.width:
-        low, high = range(lanes // 2), range(lanes // 2, lanes)
-        value = builder.fadd(_shuffle(builder, low, value), _shuffle(builder, high, value))
-    _add_into(builder, value, array, builder.mul(row, I64(tile.width)))
+    return types.void(gain, tile, types.int64, types.int64), generate
 
 
 @intrinsic
@@ -252,7 +279,7 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, left: Tile, right: Tile) -> Any:
         def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-            return getattr(builder, instruction)(*values, flags=("contract",))
+            return getattr(builder, instruction)(*values, flags=_FUSED)
 
         return left(left, right), generate
 
@@ -268,4 +295,5 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
 
 _arithmetic("fadd", operator.add, operator.iadd)
 _arithmetic("fsub", operator.sub, operator.isub)
+_arithmetic("fdiv", operator.truediv, operator.itruediv)
 _arithmetic("fmul", operator.mul, operator.imul)
