@@ -286,6 +286,8 @@ def test_new_parameters_and_similar_sizes_compile_nothing(caplog):
         (lambda lam: jnp.stack([lam, lam]), {}, "appends an axis"),
         ("heat", {}, "must be a function"),
         ([], {}, "at least one"),
+        (Heat, {}, "is a class"),
+        (np.ones(3), {}, "not an array"),
     ],
 )
 def test_misuse(response, options, message):
@@ -296,3 +298,108 @@ def test_misuse(response, options, message):
 def test_a_large_directed_operator_takes_polynomials_only():
     with pytest.raises(ValueError, match="Polynomial"):
         apply(Heat(1.0), jgsp.adjacency(ring(3000, directed=True)), np.ones(3000))
+
+
+def test_a_narrow_ideal_band_is_not_lost_between_samples():
+    y = apply(jgsp.filters.BandPass(2 - 1e-5, 2 + 1e-5), laplacian(ring(12)), ref.impulse(12))
+    ref.assert_close(y, np.cos(np.pi * np.arange(12) / 2) / 6, 1e-5)
+
+
+def test_a_response_never_mistakes_the_bound_for_lambda_max():
+    graph, x = ring(5), ref.impulse(5)
+
+    def relative(xp):
+        return lambda lam: xp.exp(-10 * lam / lam.max())
+
+    def filtered(w, **options):
+        return apply(relative(jnp), laplacian(graph.with_weights(w)), x, **options)
+
+    expected = ref.matrix_function(relative(np), ref.laplacian(ref.weight_matrix(graph))) @ x
+    ref.assert_close(filtered(graph.weights), expected, 1e-5)
+    ref.assert_close(jax.jit(filtered)(graph.weights), expected, 1e-5)
+    assert np.isnan(jax.grad(lambda w: filtered(w)[0])(graph.weights)).all()
+    with pytest.raises(ValueError, match="lambda_max"):
+        filtered(graph.weights, order=30)
+
+
+@methods
+@pytest.mark.parametrize("scale", [1e-22, 1e22])
+def test_normalised_gradients_at_extreme_degrees(scale, method):
+    graph = path(5)
+
+    def ours(w):
+        L = laplacian(graph.with_weights(w * scale), "symmetric")
+        return apply(Heat(1.0), L, ref.impulse(5), method=method)[0]
+
+    def theirs(w):
+        return expm(-ref.laplacian(ref.weight_matrix(graph, w), "symmetric"))[0, 0]
+
+    ref.assert_close(
+        jax.grad(ours)(graph.weights), ref.numerical_gradient(theirs, np.ones(4)), 1e-4
+    )
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, jax.jit])
+def test_a_small_parameter_gets_its_own_order(transform, rng):
+    L, x = laplacian(path(300)), rng.normal(size=300)
+
+    def energy(p):
+        return x @ apply(lambda lam: jnp.exp(p[0]) + jnp.exp(p[1] - 20 * lam), L, x)
+
+    expected = x @ on_path(lambda lam: np.exp(-14 - 20 * lam), x)
+    assert transform(jax.grad(energy))(jnp.array([0.0, -14]))[1] == pytest.approx(
+        expected, rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, jax.jit])
+@pytest.mark.parametrize(
+    ("response", "point"),
+    [
+        (lambda xp, p, lam: xp.exp(-p * lam), 1.0),
+        (lambda xp, p, lam: xp.maximum(1 - lam / p, 0), 3.0),
+        (lambda xp, p, lam: 1 + p * xp.abs(lam - 1.5), 0.0),
+    ],
+)
+def test_gradient_in_a_python_float_on_either_route(response, point, transform, rng):
+    L, x = laplacian(path(5)), rng.normal(size=5)
+    gradient = transform(jax.grad(lambda p: apply(functools.partial(response, jnp, p), L, x)[0]))
+    expected = ref.numerical_gradient(
+        lambda p: on_path(functools.partial(response, np, p), x)[0], point
+    )
+    ref.assert_close(gradient(point), expected, 1e-4)
+
+
+@pytest.mark.parametrize("heavy", [1, 1e4])
+def test_a_training_step_on_a_stack(heavy, rng):
+    graphs = [path(3), ring(7).with_weights(np.full(7, heavy))]
+    signals = [rng.normal(size=graph.num_nodes) for graph in graphs]
+    batch, xs = jgsp.stack(graphs), jgsp.stack(signals)
+
+    def energy(t, graph, w, x):
+        return x @ apply(Heat(t), laplacian(graph.with_weights(w)), x)
+
+    def ours(t, ws):
+        return jax.vmap(energy, (None, 0, 0, 0))(t, batch, ws, xs).sum()
+
+    def theirs(t, w):
+        matrices = ref.weight_matrix(graphs[0], w), ref.weight_matrix(graphs[1])
+        return sum(
+            x @ expm(-t * ref.laplacian(W)) @ x for W, x in zip(matrices, signals, strict=True)
+        )
+
+    by_t, by_w = jax.jit(jax.grad(ours, (0, 1)))(1.0, batch.weights)
+    ref.assert_close(by_t, ref.numerical_gradient(lambda t: theirs(t, [1, 1]), 1.0), 1e-4)
+    ref.assert_close(by_w[0, :2], ref.numerical_gradient(lambda w: theirs(1, w), [1, 1]), 1e-4)
+
+
+def test_a_scipy_laplacian_with_hubs(rng):
+    import networkx as nx
+
+    matrix = nx.normalized_laplacian_matrix(nx.barabasi_albert_graph(400, 2, seed=0))
+    x = rng.normal(size=400)
+    for gamma, operator in (5, matrix), (500, jgsp.as_operator(matrix, bounds=(0, 2))):
+        expected = np.linalg.solve(np.eye(400) + gamma * matrix.toarray(), x)
+        ref.assert_close(apply(Tikhonov(gamma), operator, x, method="chebyshev"), expected, 1e-5, x)
+    with pytest.raises(ValueError, match="beyond the given bounds"):
+        jgsp.as_operator(matrix, bounds=(0, 1.5))

@@ -52,7 +52,7 @@ def test_members_of_a_stack_convert_back():
 
 
 def test_reductions_on_a_union_are_per_member(rng):
-    graphs = [ref.random_graph(rng), path(1), ring(5).with_weights(np.full(5, 1e-4))]
+    graphs = [ref.random_graph(rng), path(1), ring(5).with_weights(np.full(5, 1e-20))]
     dense = [ref.laplacian(ref.weight_matrix(graph)) for graph in graphs]
     signals = [rng.normal(size=len(matrix)) for matrix in dense]
     L = jgsp.laplacian(jgsp.union(graphs))

@@ -189,3 +189,10 @@ def test_traced_input_that_would_be_refused_gives_nan():
 def test_misuse(action, message):
     with pytest.raises((ValueError, TypeError), match=message):
         action()
+
+
+def test_lambda_max_of_a_directed_graph_with_a_tail():
+    graph = jgsp.Graph.from_edges([(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (4, 5)], directed=True)
+    top = jax.value_and_grad(lambda w: jgsp.lambda_max(jgsp.adjacency(graph.with_weights(w))))
+    value, gradient = top(graph.weights)
+    ref.assert_close(np.r_[value, gradient], [1, 1 / 3, 1 / 3, 1 / 3, 0, 0, 0], 1e-5)

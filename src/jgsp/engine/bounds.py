@@ -36,17 +36,20 @@ def spectral_intervals(
     def lowest(values: Array) -> Array:
         return jnp.where(live.any(), values.min(where=live, initial=jnp.inf), 0)
 
-    low, high = limits[0] / unit, limits[1] / unit
-    scaling = jnp.ones_like(diagonal.real)
-    for done in range(0 if refinements is None else refinements + 1):
-        sums = times(jnp.abs(rest), scaling if done else None)
+    def refine(_: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+        low, high, scaling = state
+        sums = times(jnp.abs(rest), scaling)
         radii = sums / scaling
         radii += rounding * (radii + jnp.abs(diagonal))
-        if not matrix.differences:  # Otherwise zero is an eigenvalue, and the lowest.
-            low = jnp.maximum(low, lowest(diagonal.real - radii))
+        low = jnp.maximum(low, lowest(diagonal.real - radii))
         high = jnp.minimum(high, -lowest(-diagonal.real - radii))
         scaling = jnp.sqrt(scaling * (sums + jnp.abs(diagonal) * scaling))
-        scaling = jnp.fmax(scaling / scaling.max(initial=0), 1e-15)
+        return low, high, jnp.fmax(scaling / scaling.max(initial=0), 1e-15)
+
+    low, high, scaling = limits[0] / unit, limits[1] / unit, jnp.ones_like(diagonal.real)
+    if refinements is not None:
+        low, high, scaling = lax.fori_loop(0, refinements + 1, refine, (low, high, scaling))
+    low = jnp.zeros_like(low) if matrix.differences else low
     outer = jnp.clip(unit * jnp.stack([low, high]), *limits)
     outer = jnp.array(limits, unit.dtype) if refinements is None else outer
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.checks import along_rows
+from jgsp.engine.arrays import along_rows
 
 
 @jax.jit

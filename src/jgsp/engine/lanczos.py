@@ -5,7 +5,7 @@ Only a derivative needs the eigenvector, which a second pass rebuilds.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.checks import is_traced
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
+from jgsp.engine.tracing import is_traced
 
 MAX_STEPS = 1 << 16
 
@@ -40,6 +40,11 @@ class Blocks:
             return values.sum(0, keepdims=True)
         return jax.ops.segment_sum(values, self.ids[: len(values)], self.count)
 
+    def max(self, values: Array) -> Array:
+        if self.count == 1:
+            return values.max(0, keepdims=True)
+        return jax.ops.segment_max(values, self.ids, self.count)
+
     def spread(self, values: Array) -> Array:
         return values if self.count == 1 else values[self.ids]
 
@@ -60,17 +65,17 @@ def largest_eigenvalue(matrix: Matrix, blocks: Blocks | None, tol: float) -> tup
 
 @partial(jax.jit, static_argnames="differentiable")
 def _largest(matrix: Matrix, blocks: Blocks, tol: Any, *, differentiable: bool) -> Any:
-    unit = lax.stop_gradient(jnp.abs(matrix.entries).max(initial=0))
-    unit = jnp.where(unit == 0, 1, unit)
-    matrix = replace(matrix.hermitian, entries=matrix.entries / unit)
+    matrix, real = matrix.hermitian, matrix.entries.real.dtype
     fixed = lax.stop_gradient(matrix)
-    noise = jax.random.normal(jax.random.key(0), (matrix.rows,), unit.dtype)
+    noise = jax.random.normal(jax.random.key(0), (matrix.rows,), real)
     start = blocks.normalised(jnp.where(matrix.live, noise, 0).astype(matrix.entries.dtype))[0]
+    unit = blocks.max(jnp.abs(product(fixed, start)))
+    unit = jnp.where(unit <= 0, 1, unit)  # Working in this unit avoids overflow and underflow.
     room = min(MAX_STEPS, max(64, 4 << (blocks.largest - 1).bit_length()))
 
     def advance(state: Any) -> tuple[Any, Array, Array]:
         previous, current, beta = state
-        image = product(fixed, current) - blocks.spread(beta) * previous
+        image = product(fixed, current) / blocks.spread(unit) - blocks.spread(beta) * previous
         alpha = blocks.dot(current, image).real
         following, beta = blocks.normalised(image - blocks.spread(alpha) * current)
         return (current, following, beta), alpha, beta
@@ -104,7 +109,7 @@ def _largest(matrix: Matrix, blocks: Blocks, tol: Any, *, differentiable: bool) 
             return advance(carry[0])[0], carry[1] + blocks.spread(weights[k]) * carry[0][1]
 
         vector = lax.fori_loop(0, steps, add, (first, jnp.zeros_like(start)))[1]
-        value = _eigenvalue(matrix, blocks, value, blocks.normalised(vector)[0])
+        return _eigenvalue(matrix, blocks, unit * value, blocks.normalised(vector)[0]), settled
     return unit * value, settled
 
 
@@ -171,10 +176,11 @@ def _vector_rule(
         return vector * blocks.spread(blocks.dot(vector, v))
 
     def shifted(v: Array) -> Array:  # The last term fills the null space.
-        return blocks.spread(value) * v - product(matrix, v) + along(v)
+        return (blocks.spread(value) * v - product(matrix, v)) / unit + along(v)
 
+    unit = blocks.spread(lax.stop_gradient(jnp.where(value == 0, 1, jnp.abs(value))))
     tol = 100 * jnp.finfo(value.dtype).eps
-    return jax.scipy.sparse.linalg.cg(shifted, change - along(change), tol=tol)[0]
+    return jax.scipy.sparse.linalg.cg(shifted, (change - along(change)) / unit, tol=tol)[0]
 
 
 _eigenvalue, _eigenvector = _with_rule(_value_rule, 0), _with_rule(_vector_rule, 1)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import along_rows
+from jgsp.engine.arrays import along_rows, quotient
 from jgsp.engine.layout import SLICE, Layout
 
 
@@ -69,7 +69,7 @@ class Matrix:
 
     @property
     def T(self) -> "Matrix":
-        inverse = None if self.balance is None else 1 / self.balance
+        inverse = None if self.balance is None else quotient(1.0, self.balance)
         if self.is_self_transposed:
             if self.mass is None or inverse is None:
                 return replace(self, balance=inverse if self.mass is None else self.mass)
@@ -80,7 +80,7 @@ class Matrix:
             values, diagonal = self.split()
             values = self.layout.transpose(values)
             entries = Matrix.sparse(self.layout, values, diagonal, reversible=False).entries
-        mass = None if self.mass is None else 1 / self.mass
+        mass = None if self.mass is None else quotient(1.0, self.mass)
         return replace(self, entries=entries, mass=mass, balance=inverse)
 
     def at_nodes(self, values: Array | None) -> Array:
@@ -144,7 +144,7 @@ class Matrix:
         if self.balance is None:
             return self.core(size)
         balance = self.at_nodes(self.balance)[:size]
-        return self.core(size) * (balance[:, None] / balance[None, :])
+        return self.core(size) * quotient(balance[:, None], balance[None, :])
 
     def astype(self, dtype: jnp.dtype) -> "Matrix":
         """Cast the entries to ``dtype``, and the scalings to its real counterpart."""

@@ -15,7 +15,9 @@ def order_rows(
         The node in each row, each node's connected component, and whether neighbours lie close.
     """
     size, lengths = len(starts) - 1, np.diff(starts)
-    order, parents = _search(starts, neighbours, np.argmax(lengths, keepdims=True) if size else lengths)
+    order, parents = _search(
+        starts, neighbours, np.argmax(lengths, keepdims=True) if size else lengths
+    )
     components, roots = _components(starts, neighbours, order)
     width = _bandwidth(order, parents)
     if width < size // 2:  # Searching again from the rim narrows the levels.

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.checks import is_traced
+from jgsp.engine.tracing import is_traced
 
 SMALL = 4096
 """Eager calls pad up to this many rows. Beyond it the copy costs more than compiling."""

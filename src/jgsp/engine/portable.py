@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.checks import along_rows
+from jgsp.engine.arrays import along_rows
 from jgsp.engine.form import Form
 from jgsp.engine.matrix import Matrix
 

@@ -15,7 +15,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from jgsp.engine import lowering
-from jgsp.engine.checks import along_rows
+from jgsp.engine.arrays import along_rows
 from jgsp.engine.form import Form, each_member
 
 _CHANNELS = 2

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.checks import is_traced, working_dtype
+from jgsp.engine.arrays import working_dtype
 from jgsp.engine.form import Form
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import SMALL, resize
 from jgsp.engine.primitive import evaluate
+from jgsp.engine.tracing import is_traced
 
 
 def series(

@@ -1,23 +1,14 @@
 """The one verb: applying a response to an operator and a signal."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-import jax
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.checks import (
-    as_inexact,
-    as_signal,
-    batch_maximum,
-    is_traced,
-    known,
-    require,
-    working_dtype,
-)
+from jgsp.engine.arrays import as_inexact, as_signal, working_dtype
 from jgsp.engine.series import series
+from jgsp.engine.tracing import batch_maximum, is_traced, known
 from jgsp.filters import approximation
 from jgsp.filters.polynomial import Polynomial, as_polynomial
 from jgsp.filters.response import Response, as_response
@@ -32,7 +23,16 @@ TRACED_EXACT_LIMIT = 256
 """Compiled code reserves memory for a basis that it may never need, so it gets a lower limit."""
 ORDER_LIMIT = 1 << 20
 
+_DIRECTED = -1
 _REMEDIES = {
+    _DIRECTED: (
+        "A directed operator has complex eigenvalues, where a Chebyshev fit does not hold. "
+        'Pass a jgsp.filters.Polynomial, use method="exact", or use the magnetic Laplacian.'
+    ),
+    approximation.NOT_POINTWISE: (
+        "The response must treat each eigenvalue on its own, since it is sampled between bounds "
+        "and not on the spectrum. For lam.max(), use jgsp.lambda_max(L)."
+    ),
     approximation.NOT_FINITE: (
         "The response is NaN or infinite somewhere between the operator's bounds. Check its "
         'parameters, guard it with jnp.where, or use method="exact".'
@@ -40,7 +40,8 @@ _REMEDIES = {
     approximation.TOO_SHARP: (
         "No polynomial up to max_order={max_order} matches the response to tol={tol:g}. If it "
         "has a jump or a kink, smooth it or pass an explicit order. If it is only sharp, raise "
-        'max_order or tol, or use float64. method="exact" needs no polynomial.'
+        "max_order or tol, or use float64. If it has a pole within L.bounds but outside the "
+        'spectrum, pass tighter bounds to jgsp.as_operator. method="exact" needs no polynomial.'
     ),
     approximation.TOO_STEEP: (
         "The response is so steep that rounding this operator would cost more than tol={tol:g}. "
@@ -89,6 +90,12 @@ def apply(
         >>> print(apply(jgsp.filters.Heat(1.0), L, [1, 0, 0]).round(3))
         [0.526 0.317 0.158]
     """
+    if getattr(response, "ndim", 0):
+        raise TypeError(
+            "A response must be a function of the eigenvalue, not an array. The order of "
+            "arguments is apply(response, operator, signal); to weigh each eigenvalue by a "
+            "number of its own, scale the result of jgsp.gft."
+        )
     response = as_response(response)
     _check_options(order, tol, max_order, method, isinstance(operator, Basis))
     if isinstance(operator, Basis):
@@ -108,34 +115,32 @@ def apply(
 
     may_be_exact = method == "auto" and order is None and operator.size <= EXACT_LIMIT
     is_tiny = may_be_exact and operator.size <= TRACED_EXACT_LIMIT
-    if not operator._matrix.reversible:
-        if may_be_exact:
-            return _exactly(response, operator, x)
-        raise ValueError(
-            "A directed operator has complex eigenvalues, where a Chebyshev fit does not hold. "
-            'Pass a jgsp.filters.Polynomial, use method="exact", or use the magnetic Laplacian.'
-        )
     tol = _checked_tolerance(tol, dtype)
-    if order is not None:
-        fitted = approximation.with_order(response, operator, dtype, order)
+    verdict: Any
+    if not operator._matrix.reversible:
+        verdict = _DIRECTED
+    elif order is None and response._jumps:  # A narrow band could even lie between two samples.
+        verdict = approximation.TOO_SHARP
     else:
-        fitted = approximation.with_tolerance(response, operator, dtype, tol, max_order, is_tiny)
+        if order is None:
+            fitted = approximation.with_tolerance(
+                response, operator, dtype, tol, max_order, is_tiny
+            )
+        else:
+            fitted = approximation.with_order(response, operator, dtype, order)
+        verdict = known(fitted.verdict)
 
-    verdict = known(fitted.verdict)
+    if verdict is None:
+        is_valid = fitted.verdict == approximation.FINE
+        if not is_tiny:
+            return fitted(operator, x, is_valid)
+        any_fails = batch_maximum(1 - is_valid.astype(dtype)) > 0  # So vmap runs only one side.
+        return lax.cond(any_fails, partial(_exactly, response), fitted, operator, x)
     if verdict == approximation.FINE:
         return fitted(operator, x)
-    if order is None and (verdict is not None or response._jumps):
-        if may_be_exact:
-            return _exactly(response, operator, x)
-        verdict = np.array(approximation.TOO_SHARP) if verdict is None else verdict
-    if verdict is not None:
-        raise ValueError(_REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
-    fails = fitted.verdict != approximation.FINE
-    if is_tiny:  # One flag for all that vmap maps over lets cond run a single side.
-        return lax.cond(
-            batch_maximum(fails.astype(dtype)) > 0, partial(_exactly, response), fitted, operator, x
-        )
-    return replace(fitted, coefficients=require(~fails, "", fitted.coefficients))(operator, x)
+    if may_be_exact:
+        return _exactly(response, operator, x)
+    raise ValueError(_REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
 
 
 def _check_options(order: Any, tol: Any, max_order: Any, method: Any, has_basis: bool) -> None:
@@ -171,25 +176,7 @@ def _apply_polynomial(polynomial: Polynomial, operator: Operator, x: Array) -> A
         interval = approximation.interval_of(operator, working_dtype(x.dtype))
         return series(matrix, polynomial.coefficients, x, interval, powers=True)
 
-    def holds(ends: Any) -> Any:
-        slack = 1e-3 * (domain[1] - domain[0])
-        return (ends[0] >= domain[0] - slack) & (ends[1] <= domain[1] + slack)
-
-    ends: Any = known(operator.bounds)
-    if ends is None or known(holds(ends)) is None:
-        ends = operator._attained
-    elif not holds(ends):
-        ends = known(operator._attained) if operator._extremes is None else operator._extremes
-
-    def message() -> str:
-        low, high = jax.tree.map(known, domain)
-        return (
-            f"The operator has eigenvalues from {ends[0]:.4g} to {ends[1]:.4g}, beyond the "
-            f"polynomial's domain ({low:.4g}, {high:.4g}). Widen the domain "
-            "to jgsp.lambda_max(L), or use a normalised operator."
-        )
-
-    coefficients = require(
-        holds(ends), message, polynomial._on_fixed_domain(working_dtype(x.dtype))
-    )
+    remedy = "Widen the domain to jgsp.lambda_max(L), or use a normalised operator."
+    coefficients = polynomial._on_fixed_domain(working_dtype(x.dtype))
+    coefficients = operator._inside(domain, "the polynomial's domain", remedy, coefficients)
     return series(matrix, coefficients, x, domain)

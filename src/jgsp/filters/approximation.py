@@ -9,23 +9,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from jgsp.engine import fit
-from jgsp.engine.checks import (
+from jgsp.engine.padding import bucket
+from jgsp.engine.series import series
+from jgsp.engine.tracing import (
     batch_maximum,
     differentiable_if,
     eager_unless_traced,
     is_traced,
     known,
+    require,
 )
-from jgsp.engine.padding import bucket
-from jgsp.engine.series import series
+from jgsp.filters.probes import parameter_probes
 from jgsp.filters.response import Response
 from jgsp.operators import Operator
 from jgsp.spectral.exact import slope
 
-FINE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(5)
+FINE, NOT_POINTWISE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(6)
 """Whether a series meets its tolerance, or why not."""
 SHORT_ORDER = 256
 """Compiled code always fits up to its highest order, so this is it where a basis can take over."""
@@ -35,13 +36,14 @@ SHORT_ORDER = 256
 class Approximation:
     """A Chebyshev series on an interval, with the verdict on it."""
 
-    coefficients: Array
+    coefficients: Callable[[], Array]  # Made on demand, and so only where they are used.
     interval: Array
+    verdict: Any
     degrees: Any = None
-    verdict: Any = FINE
 
-    def __call__(self, operator: Operator, x: Array) -> Array:
-        return series(operator._matrix, self.coefficients, x, self.interval, degrees=self.degrees)
+    def __call__(self, operator: Operator, x: Array, is_valid: Any = True) -> Array:
+        coefficients = require(is_valid, "", self.coefficients())
+        return series(operator._matrix, coefficients, x, self.interval, degrees=self.degrees)
 
 
 @partial(jax.jit, static_argnames="dtype")
@@ -60,85 +62,133 @@ def interval_of(operator: Operator, dtype: Any) -> Any:
         return _interval(bounds, dtype)
 
 
-def _sample(response: Response, operator: Operator, dtype: Any, degree: int) -> tuple[Array, ...]:
+def _points(operator: Operator, dtype: Any, degree: int) -> tuple[Array, Array]:
     interval = interval_of(operator, dtype)
     with eager_unless_traced(interval):
-        points = fit.sample_points(interval, fit.sample_count(degree))
+        return interval, fit.sample_points(interval, fit.sample_count(degree))
+
+
+def _sample(response: Response, points: Array) -> Array:
     # Sampling outside the compiled engine lets a new function compile nothing.
     with jax.ensure_compile_time_eval():
         samples = response(points)
-        precision = np.result_type(dtype, 1j) if jnp.iscomplexobj(samples) else dtype
-        return interval, points, samples.astype(precision)
+        is_complex = jnp.iscomplexobj(samples)
+        return samples.astype(np.result_type(points.dtype, 1j) if is_complex else points.dtype)
+
+
+def _slopes(response: Response, operator: Operator, points: Array) -> Array | None:
+    """Sample the slope in λ, if the operator may be differentiated."""
+    if not is_traced(operator._matrix.entries):
+        return None
+    return lax.stop_gradient(slope(partial(_sample, response))(points))
+
+
+def _unless_not_pointwise(response: Response, points: Array, samples: Array, verdict: Any) -> Any:
+    """Catch a response such as ``lam / lam.max()``, which would see the bounds as eigenvalues."""
+    if response._is_monotone:
+        return verdict
+    step = len(points) // 8
+    with eager_unless_traced(points):
+        some = points[step:-step:step]
+    alone = _sample(response, some)
+    with eager_unless_traced(alone, samples, verdict):
+        return _compare(samples, alone, verdict)
+
+
+@jax.jit
+def _compare(samples: Array, alone: Array, verdict: Array) -> Array:
+    step, size = len(samples) // 8, jnp.abs(samples).max(0, keepdims=True)
+    differs = (jnp.abs(samples[step:-step:step] - alone) > 1e-4 * size).any()
+    return jnp.where(differs, NOT_POINTWISE, verdict)
 
 
 def with_order(response: Response, operator: Operator, dtype: Any, order: int) -> Approximation:
     """Project the response on the polynomials of one degree, damping it if it jumps."""
-    interval, points, samples = _sample(response, operator, dtype, order)
+    interval, points = _points(operator, dtype, order)
+    samples = _sample(response, points)
     with eager_unless_traced(samples):
         coefficients = fit.interpolate(samples, order + 1)
         verdict = jnp.where(jnp.isfinite(samples).all(), FINE, NOT_FINITE)
     if response._jumps:
         coefficients = fit.jackson(coefficients)
-    elif is_traced(operator._matrix.entries):
-        coefficients = fit.sharpen(
-            coefficients, slope(response)(points).astype(samples.dtype), interval
-        )
-    return Approximation(coefficients, interval, verdict=verdict)
+    elif (slopes := _slopes(response, operator, points)) is not None:
+        coefficients = fit.sharpen(coefficients, slopes, interval)
+    verdict = _unless_not_pointwise(response, points, samples, verdict)
+    return Approximation(lambda: coefficients, interval, verdict)
 
 
 def with_tolerance(
     response: Response, operator: Operator, dtype: Any, tol: float, max_order: int, is_tiny: bool
 ) -> Approximation:
-    """Find the shortest series that meets ``tol``."""
-    if is_tiny and known(operator.bounds) is None:
-        # One fit then serves a whole batch; if its members differ too much, a basis takes over.
+    """Find the shortest series that meets ``tol``; ``is_tiny`` says that a basis can take over."""
+    if is_tiny and known(operator.bounds) is None:  # Then one fit can serve a whole batch.
         outwards = jnp.array([-1, 1], operator.bounds.dtype)
         shared = outwards * batch_maximum(outwards * lax.stop_gradient(operator.bounds))
         operator = replace(operator, bounds=shared)
-    interval, points, samples = _sample(response, operator, dtype, max_order)
-    gains, attained = known(samples), operator._attained
-    if gains is None and is_tiny and max_order > SHORT_ORDER:
+    interval, points = _points(operator, dtype, max_order)
+    samples = _sample(response, points)
+    may_branch = is_tiny and known(samples) is None
+    if may_branch and max_order > SHORT_ORDER:
         max_order = SHORT_ORDER
         if response._is_monotone:
             stride = (len(points) - 1) // (2 * SHORT_ORDER)
             points, samples = points[::stride], samples[::stride]
-    elif gains is not None and np.abs(gains).max(initial=0) <= 1:
-        attained = interval  # It could not matter, and might be traced.
+    degree, verdict = _degree_of_value(samples, points, operator, tol, max_order)
+    verdict = _unless_not_pointwise(response, points, samples, verdict)
 
-    judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.differences)
-    with eager_unless_traced(samples, points, attained):
-        degree, verdict = judge(samples, points, attained, tol)
-        if known(verdict) == TOO_TALL and operator._extremes is not None:
-            degree, verdict = judge(samples, points, operator._extremes, tol)
-
-    # Derivatives may need more terms: Heat(0) is constant, but its derivative in t is not.
-    finer, is_differentiable, slopes = degree, True, None
-    if is_traced(samples) and (probe := _parameter_probe(response, points)) is not None:
-        cut = fit.cut(probe, tol, max_order)
-        finer, is_differentiable = jnp.maximum(finer, cut.degree), cut.error <= tol**0.5
-    if is_traced(operator._matrix.entries):
-        slopes = lax.stop_gradient(slope(response)(points)).astype(samples.dtype)
+    finer, is_differentiable = degree, None
+    if is_traced(samples) and (probes := parameter_probes(response, points)):
+        first, second = (fit.cut(probe, tol, max_order) for probe in probes)
+        finer = jnp.maximum(finer, jnp.maximum(first.degree, second.degree))
+        is_differentiable = first.error <= 30 * tol
+        if may_branch or known(is_differentiable) is not None:
+            verdict = jnp.where((verdict == FINE) & ~is_differentiable, TOO_SHARP, verdict)
+    if (slopes := _slopes(response, operator, points)) is not None:
         needed = fit.cut(slopes, tol, max_order)
         needed_degree = jnp.where(jnp.isfinite(needed.error), needed.degree, max_order)
         finer = jnp.minimum(jnp.maximum(finer, needed_degree + needed_degree // 8 + 2), max_order)
-    if known(is_differentiable) is not None and not is_differentiable:
-        verdict = jnp.where(verdict == FINE, TOO_SHARP, verdict)
-
     most = known(finer)
-    with eager_unless_traced(samples):
-        coefficients = fit.interpolate(
-            samples, max_order + 1 if most is None else bucket(int(most) + 1)
-        )
-    if is_traced(is_differentiable):
-        coefficients = differentiable_if(is_differentiable, coefficients)
-    if slopes is not None:
-        coefficients = fit.sharpen(coefficients, slopes, interval)
-    return Approximation(coefficients, interval, (degree, finer), verdict)
+    terms = max_order + 1 if most is None else bucket(int(most) + 1)
+
+    def coefficients() -> Array:
+        # Samples from outside a branch that is not taken would still put their NaN in gradients.
+        values = _sample(response, points) if may_branch else samples
+        with eager_unless_traced(values):
+            result = fit.interpolate(values, terms)
+        if is_traced(is_differentiable):
+            result = differentiable_if(is_differentiable, result)
+        return result if slopes is None else fit.sharpen(result, slopes, interval)
+
+    return Approximation(coefficients, interval, verdict, (degree, finer))
+
+
+def _degree_of_value(
+    samples: Array, points: Array, operator: Operator, tol: float, max_order: int
+) -> tuple[Array, Array]:
+    judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.differences)
+    gains = known(samples)
+    attained: Any = operator._attained
+    if gains is not None and np.abs(gains).max(initial=0) <= 1:
+        attained = np.zeros(2, points.dtype)  # It could not matter, and might be traced.
+    # What is traced cannot be looked at more closely, and its estimate errs on the safe side.
+    leniency = 10.0 if gains is None or known(attained) is None else 1.0
+    with eager_unless_traced(samples, points, attained):
+        degree, verdict = judge(samples, points, attained, tol, leniency)
+        if known(verdict) == TOO_TALL and operator._extremes is not None:
+            return judge(samples, points, operator._extremes, tol, leniency)
+        return degree, verdict
 
 
 @partial(jax.jit, static_argnames=("max_order", "exact_zero"))
 def _judge(
-    samples: Array, points: Array, attained: Array, tol: Any, *, max_order: int, exact_zero: bool
+    samples: Array,
+    points: Array,
+    attained: Array,
+    tol: Any,
+    leniency: Any,
+    *,
+    max_order: int,
+    exact_zero: bool,
 ) -> tuple[Array, Array]:
     eps = jnp.finfo(points.dtype).eps
     sizes = jnp.abs(lax.stop_gradient(samples)).reshape(len(samples), -1)
@@ -155,50 +205,9 @@ def _judge(
     cut = fit.cut(samples, tol / batch_maximum(lax.stop_gradient(excess)), max_order)
     verdicts = {
         NOT_FINITE: ~jnp.isfinite(cut.error),
-        TOO_TALL: eps * excess > 10 * tol,
+        TOO_TALL: eps * excess > leniency * tol,
         TOO_SHARP: cut.error > tol,
         # Rounding the matrix moves its eigenvalues, unless zero is kept exact.
         TOO_STEEP: (eps * cut.steepness / 10 > tol) & (not exact_zero),
     }
     return cut.degree, jnp.select(list(verdicts.values()), list(verdicts), FINE)
-
-
-def _parameter_probe(response: Response, points: Array) -> Array | None:
-    """Mix the response's first and second derivatives in whatever traced values it holds."""
-    traced = jax.make_jaxpr(lambda lam: response(lam))(points)
-    constants = list(traced.consts)
-    free = [
-        i for i, c in enumerate(constants) if is_traced(c) and jnp.issubdtype(c.dtype, jnp.inexact)
-    ]
-    constants = lax.stop_gradient(constants)
-
-    def moved(directions: dict[int, Array]) -> Callable[[Array], Array]:
-        def gains(step: Array) -> Array:
-            values = [
-                c + step.astype(c.dtype) * directions[i] if i in directions else c
-                for i, c in enumerate(constants)
-            ]
-            return jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, values))(points)[0]
-
-        return gains
-
-    random = np.random.default_rng(0)
-    directions = {
-        i: random.uniform(0.5, 1.5, constants[i].shape).astype(constants[i].dtype) for i in free
-    }
-    zero = jnp.zeros((), points.dtype)
-    probes = [slope(moved({i: direction}))(zero) for i, direction in directions.items()]
-    if not probes:
-        return None
-    return _mixed([*probes, slope(slope(moved(directions)))(zero)])
-
-
-@jax.jit
-def _mixed(probes: list[Array]) -> Array:
-    def unit(probe: Array) -> Array:
-        probe = jnp.where(jnp.isfinite(probe), probe, 0)
-        peaks = jnp.abs(probe).max(0, keepdims=True)
-        return probe / jnp.where(peaks > 0, peaks, 1)
-
-    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(probes)).tolist()
-    return jnp.stack([w * unit(probe) for w, probe in zip(weights, probes, strict=True)]).sum(0)

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import as_inexact, require
+from jgsp.engine.arrays import as_inexact
+from jgsp.engine.tracing import require
 from jgsp.filters.response import Response, against
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine import families, fit
-from jgsp.engine.checks import as_inexact, is_traced
+from jgsp.engine.arrays import as_inexact
+from jgsp.engine.tracing import is_traced
 from jgsp.filters.response import Combination, Constant, Product, Response
 
 Family = Literal["chebyshev", "bernstein", "jacobi", "monomial"]

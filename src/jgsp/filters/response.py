@@ -6,9 +6,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jgsp.engine.checks import along_rows, as_inexact
+from jgsp.engine.arrays import along_rows, as_inexact
 
 
 class Response:
@@ -58,6 +59,8 @@ def as_response(value: Any) -> Response:
         return value
     if isinstance(value, list | tuple):
         return Bank(value)
+    if isinstance(value, type):
+        raise TypeError(f"{value.__name__} is a class. Call it with its parameters first.")
     if callable(value):
         is_pytree = not jax.tree_util.all_leaves([value])
         return Function(value if is_pytree else jax.tree_util.Partial(value))
@@ -98,9 +101,7 @@ class Function(Response):
 
     @property
     def _jumps(self) -> bool:
-        points = jax.ShapeDtypeStruct((2,), jnp.float32)
-        gains = jax.eval_shape(lambda lam: jnp.asarray(self.function(lam)), points)
-        return bool(gains.dtype == bool)
+        return jnp.issubdtype(jnp.result_type(self.function(as_inexact(np.ones(7)))), np.bool_)
 
 
 @jax.tree_util.register_dataclass

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgsp.engine.checks import is_traced
 from jgsp.engine.padding import bucket
+from jgsp.engine.tracing import is_traced
 from jgsp.graphs.graph import Graph
 
 
@@ -60,6 +60,11 @@ def _stack_signals(signals: list[Any]) -> jax.Array:
     xp = _module(signals)
     signals = [xp.asarray(signal) for signal in signals]
     if any(signal.ndim == 0 or signal.shape[1:] != signals[0].shape[1:] for signal in signals):
+        if any(signal.dtype == object for signal in signals):
+            raise TypeError(
+                "Only graphs and signals can be stacked. Make operators and bases from a stack "
+                "of graphs, under jax.vmap."
+            )
         shapes = sorted({signal.shape for signal in signals})[:4]
         raise ValueError(f"Signals need a first axis, and may differ only in it; got {shapes}.")
     rows = bucket(max(map(len, signals)))

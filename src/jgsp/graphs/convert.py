@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jgsp.engine.checks import is_traced
 from jgsp.engine.layout import check_index_range
+from jgsp.engine.tracing import is_traced
 
 
 def as_csr(matrix: Any) -> Any:

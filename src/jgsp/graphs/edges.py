@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgsp.engine.checks import as_inexact, is_traced, known, require
+from jgsp.engine.arrays import as_inexact
 from jgsp.engine.layout import check_index_range
+from jgsp.engine.tracing import is_traced, known, require
 
 Duplicates = Literal["sum", "mean", "max"] | None
 

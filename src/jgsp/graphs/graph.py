@@ -9,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.checks import as_inexact, eager_unless_traced, is_traced
+from jgsp.engine.arrays import as_inexact
 from jgsp.engine.lanczos import Blocks
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.padding import bucket, resize
+from jgsp.engine.tracing import eager_unless_traced, is_traced
 from jgsp.graphs import convert
 from jgsp.graphs.edges import (
     Duplicates,

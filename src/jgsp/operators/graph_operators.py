@@ -10,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine.arrays import quotient
 from jgsp.engine.bounds import spectral_intervals
-from jgsp.engine.checks import eager_unless_traced, known, require
 from jgsp.engine.layout import Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import resize
+from jgsp.engine.tracing import eager_unless_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.operators.operator import Operator
 
@@ -34,16 +35,12 @@ def laplacian(
 
     With weights ``W`` and degrees ``D``, in which a self-loop counts once:
 
-    ==================  ===================================  =====================
-    ``kind``            Matrix                               Also takes
-    ==================  ===================================  =====================
-    ``combinatorial``   ``D - W``
-    ``symmetric``       ``D^(-1/2) (D - W) D^(-1/2)``
-    ``random_walk``     ``D^(-1) (D - W)``
-    ``signed``          ``diag(|W| 1) - W``                  negative weights
-    ``magnetic``        ``Ds - Ws exp(2πi charge (W - Wᵀ))``  directed edges
-    ``directed``        ``diag(W 1) - W``                    directed edges
-    ==================  ===================================  =====================
+    - ``"combinatorial"``: ``D - W``.
+    - ``"symmetric"``: ``D^(-1/2) (D - W) D^(-1/2)``.
+    - ``"random_walk"``: ``D^(-1) (D - W)``.
+    - ``"signed"``, which takes negative weights: ``diag(|W| 1) - W``.
+    - ``"magnetic"``, which takes directed edges: ``Ds - Ws exp(2πi charge (W - Wᵀ))``.
+    - ``"directed"``, which does too: ``diag(W 1) - W``.
 
     Here ``Ws = (W + Wᵀ) / 2``. An isolated node has a zero row in every kind.
 
@@ -158,7 +155,7 @@ def _normalized(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
     divisors = matrix.layout.at_rows(mass)
     if not matrix.differences:
         divisors = Matrix.sparse(matrix.layout, divisors, mass, reversible=False).entries
-    matrix = replace(matrix, entries=matrix.entries / divisors, mass=mass)
+    matrix = replace(matrix, entries=quotient(matrix.entries, divisors), mass=mass)
     return matrix.hermitian if symmetric else matrix
 
 
@@ -199,11 +196,11 @@ def _adjacency(
     loops = jnp.where(jnp.arange(layout.rows) < layout.size, loop_weight, 0).astype(values.dtype)
     matrix = Matrix.sparse(layout, values, loops, reversible=not directed)
     if normalization is None:
-        return matrix, *spectral_intervals(matrix, refinements=5)
+        return matrix, *spectral_intervals(matrix, refinements=12)
     degrees = layout.sum_rows(values) + loops
     if directed and normalization == "symmetric":
         arriving = layout.sum_rows(layout.transpose(values)) + loops
-        left, right = (jax.lax.rsqrt(_nonzero(d)) for d in (degrees, arriving))
+        left, right = (quotient(1.0, jnp.sqrt(_nonzero(d))) for d in (degrees, arriving))
         values = layout.at_rows(left) * values * right[layout.columns]
         matrix = Matrix.sparse(layout, values, left * loops * right, reversible=False)
     else:

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import along_rows, as_signal, require
+from jgsp.engine.arrays import along_rows, as_signal
+from jgsp.engine.tracing import require
 from jgsp.graphs import Graph
 
 

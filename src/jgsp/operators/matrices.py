@@ -1,5 +1,6 @@
 """Users' own matrices as operators."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine.arrays import as_inexact, working_dtype
 from jgsp.engine.bounds import spectral_intervals
-from jgsp.engine.checks import as_inexact, eager_unless_traced, known, require, working_dtype
 from jgsp.engine.layout import Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import resize
+from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.graphs.convert import as_csr, is_hermitian
 from jgsp.graphs.pattern import Pattern
@@ -22,29 +24,51 @@ _NOT_FINITE = "The matrix must be finite, but holds NaN or infinity."
 _NOT_HERMITIAN = "The matrix is not Hermitian. Leave out hermitian=True, or make it so."
 
 
-def as_operator(matrix: Any, *, hermitian: bool | None = None) -> Operator:
+def as_operator(
+    matrix: Any,
+    *,
+    hermitian: bool | None = None,
+    shift: bool | None = None,
+    bounds: tuple[float, float] | None = None,
+) -> Operator:
     """Turn a dense, SciPy or JAX sparse matrix into an operator.
 
     Every function that takes an operator calls this, so call it yourself only to do the work
-    once, or to set ``hermitian``.
+    once, or to set an option.
 
     Args:
-        matrix: A square matrix. A dense one may be traced.
+        matrix: A square matrix, or an operator. A dense matrix may be traced.
         hermitian: Whether it equals its conjugate transpose. By default this is looked up. Under
             ``jit`` and ``vmap`` it is assumed, and results are NaN if it does not hold.
+        shift: Whether to order its frequencies as for an adjacency matrix, not a Laplacian.
+            By default, only if it is not Hermitian.
+        bounds: Two numbers that you know to enclose its eigenvalues.
     """
-    if isinstance(matrix, Operator):
-        matrix._single()
-        return matrix
     if isinstance(matrix, Graph):
         raise TypeError(
             "Expected an operator, but got a graph. "
             "Pass jgsp.laplacian(graph) or jgsp.adjacency(graph)."
         )
-    with eager_unless_traced(matrix):
-        if hasattr(matrix, "tocsr") or hasattr(matrix, "nse"):
-            return _from_sparse(as_csr(matrix), hermitian)
-        return _from_dense(as_inexact(matrix), hermitian)
+    if isinstance(matrix, Operator):
+        operator = matrix
+        operator._single()
+    else:
+        with eager_unless_traced(matrix):
+            if hasattr(matrix, "tocsr") or hasattr(matrix, "nse"):
+                operator = _from_sparse(as_csr(matrix), hermitian)
+            else:
+                operator = _from_dense(as_inexact(matrix), hermitian)
+    operator = operator if shift is None else replace(operator, shift=shift)
+    return operator if bounds is None else _within(operator, bounds)
+
+
+def _within(operator: Operator, bounds: Any) -> Operator:
+    with eager_unless_traced(operator, bounds):
+        ends = jnp.asarray(bounds, operator.bounds.dtype)
+        if ends.shape != (2,):
+            raise ValueError(f"bounds must be a pair (low, high), not {bounds}.")
+        ends = operator._inside(ends, "the given bounds", "Widen them.", ends)
+        return replace(operator, bounds=ends, _limits=None)
 
 
 def _from_dense(dense: Array, hermitian: bool | None) -> Operator:
@@ -67,12 +91,13 @@ def _inspect(dense: Array) -> tuple[Array, Array]:
     return jnp.isfinite(dense).all(), (jnp.abs(dense - dense.T.conj()) <= rounding).all()
 
 
-_intervals = jax.jit(partial(spectral_intervals, refinements=4))
+_intervals = jax.jit(spectral_intervals, static_argnames="refinements")
 
 
 def _operator(matrix: Matrix, size: int) -> Operator:
-    (bounds, attained), hermitian = _intervals(matrix), matrix.reversible
-    return Operator(matrix, bounds, attained, None, size, hermitian, shift=not hermitian)
+    # Nothing is known of this matrix in advance, so spend more on its bounds where that is once.
+    bounds, attained = _intervals(matrix, refinements=4 if is_traced(matrix) else 40)
+    return Operator(matrix, bounds, attained, None, size, matrix.reversible, not matrix.reversible)
 
 
 def _from_sparse(csr: Any, hermitian: bool | None) -> Operator:

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import as_signal, eager_unless_traced, require
+from jgsp.engine.arrays import as_signal
 from jgsp.engine.lanczos import largest_eigenvalue
+from jgsp.engine.tracing import eager_unless_traced, require
 from jgsp.operators.matrices import as_operator
 from jgsp.operators.operator import Operator
 
@@ -73,7 +74,12 @@ def _spectral_radii(operator: Operator) -> Array:
             f"A directed operator's lambda_max needs a dense matrix, and {operator.size:,} nodes "
             f"are more than {EXACT_LIMIT:,}. Use operator.bounds, which encloses it."
         )
+    # Entries between strong components change no eigenvalue, but can make some defective.
     dense, members = operator.todense(), operator._members
+    reaches = (dense != 0) | jnp.eye(operator.size, dtype=bool)
+    for _ in range(operator.size.bit_length()):
+        reaches = reaches.astype(jnp.float32) @ reaches.astype(jnp.float32) > 0
+    dense = jnp.where(reaches & reaches.T, dense, 0)
 
     def radius(matrix: Array) -> Array:
         return jnp.abs(jnp.linalg.eigvals(matrix)).max(initial=0)

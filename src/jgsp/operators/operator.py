@@ -9,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.checks import as_signal, check_memory, known
+from jgsp.engine.arrays import as_signal, check_memory
 from jgsp.engine.lanczos import Blocks, largest_eigenvalue
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
+from jgsp.engine.tracing import known, require
 
 
 @jax.tree_util.register_dataclass
@@ -64,6 +65,28 @@ class Operator:
         if self.bounds.ndim != 1:
             raise ValueError("This is a stack of operators. Map over it with jax.vmap.")
         return self._matrix
+
+    def _inside(self, interval: Any, name: str, remedy: str, result: Array) -> Array:
+        """Give ``result``, unless the spectrum is known to exceed the interval by 0.1 %."""
+        low, high = interval
+
+        def holds(ends: Any) -> Any:
+            slack = 1e-3 * (high - low)
+            return (ends[0] >= low - slack) & (ends[1] <= high + slack)
+
+        ends: Any = known(self.bounds)
+        if ends is None or known(holds(ends)) is None:
+            ends = self._attained
+        elif not holds(ends):
+            ends = known(self._attained) if self._extremes is None else self._extremes
+
+        def message() -> str:
+            return (
+                f"The operator has eigenvalues from {ends[0]:.4g} to {ends[1]:.4g}, beyond "
+                f"{name} ({known(low):.4g}, {known(high):.4g}). {remedy}"
+            )
+
+        return require(holds(ends), message, result)
 
     @cached_property
     def _extremes(self) -> np.ndarray | None:

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.checks import along_rows, as_signal, check_memory, eager_unless_traced, require
+from jgsp.engine.arrays import along_rows, as_signal, check_memory
+from jgsp.engine.tracing import eager_unless_traced, require
 from jgsp.operators import Operator, as_operator
 from jgsp.spectral.eigenpairs import eigenpairs, matmul
 

@@ -15,7 +15,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.checks import along_rows, differentiable_if, is_traced, require
+from jgsp.engine.arrays import along_rows, quotient
+from jgsp.engine.tracing import differentiable_if, is_traced, require
 from jgsp.spectral.basis import Basis, in_precision_of
 from jgsp.spectral.eigenpairs import matmul
 
@@ -48,10 +49,20 @@ def _evaluation_points(basis: Basis) -> Array:
 
 def slope(function: Gains) -> Gains:
     """Differentiate a function that acts on each point alone."""
-    return lambda points: jax.jvp(function, (points,), (jnp.ones_like(points),))[1]
+
+    def derivative(points: Array) -> Array:
+        try:
+            return jax.jvp(function, (points,), (jnp.ones_like(points),))[1]
+        except NotImplementedError as error:
+            raise TypeError(
+                "A response must allow forward-mode derivatives. Replace any jax.custom_vjp in "
+                "it with jax.custom_jvp."
+            ) from error
+
+    return derivative
 
 
-def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, Array]:
+def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, ...]:
     def guarded(function: Gains) -> Array:
         # A Laplacian's zero eigenvalue cannot move, so an infinite slope there does not count.
         is_finite = jnp.isfinite(function(values)).all(range(1, gains.ndim))
@@ -60,26 +71,35 @@ def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, A
         return jnp.where(along_rows(ignored, result), 0, result)
 
     gains = jax.eval_shape(response, values)
-    return guarded(slope(response)), guarded(slope(slope(response)))
+    # Divided differences do not hold for a response such as lam / lam.max().
+    slopes, signs = (
+        guarded(slope(response)),
+        (1 - jnp.arange(len(values)) % 2 * 2).astype(values.dtype),
+    )
+    signed = guarded(lambda points: jax.jvp(response, (points,), (signs,))[1])
+    misses = jnp.abs(signed - along_rows(signs, slopes) * slopes)
+    is_pointwise = ~(misses > 1e-4 * jnp.abs(slopes).max(initial=0)).any()
+    return slopes, guarded(slope(slope(response))), is_pointwise
 
 
 @jax.jit
 def _filter(basis: Basis, values: Array, gains: Array, derivatives: Any, x: Array) -> Array:
     size, shape = len(x), x.shape + gains.shape[1:]
     x = x.reshape(size, math.prod(x.shape[1:]))
-    gains, derivatives = jax.tree.map(
-        lambda g: g.reshape(size, math.prod(g.shape[1:])), (gains, derivatives)
-    )
+    filters = math.prod(gains.shape[1:])
+    gains = gains.reshape(size, filters)
     # Work with the matrix before balancing, whose null space no weight can move.
     matrix = basis.operator._matrix
     balance, core = matrix.at_nodes(matrix.balance)[:size, None], replace(matrix, balance=None)
     vectors = lax.stop_gradient(basis.eigenvectors / balance)
     inverse = lax.stop_gradient(basis._inverse * balance.T)
-    x = x / balance
+    x = quotient(x, balance)
     y = matmul(vectors, matmul(inverse, x)[..., None] * gains[:, None])
     if derivatives is not None:
-        change = _change(core.todense(size).astype(vectors.dtype), vectors, inverse)
-        tables = _divided_differences(values, gains, *derivatives)
+        *orders, is_pointwise = derivatives
+        dense = core.todense(size).astype(vectors.dtype)
+        change = _change(differentiable_if(is_pointwise, dense), vectors, inverse)
+        tables = _divided_differences(values, gains, *(g.reshape(size, filters) for g in orders))
         term = matmul(vectors, _perturbation(change, *tables, matmul(inverse, core.centred(x))))
         y += core.centred(term) if matrix.mass is None else term
     return (y * balance[..., None]).reshape(shape)
@@ -107,10 +127,15 @@ def _divided_differences(
     return first, second, jnp.where(close, 0, -1 / safe)[..., 0]
 
 
+def _zeros(shape: tuple[int, ...], *inputs: Array) -> Array:
+    """Make zeros that ``vmap`` batches like the inputs, as it does a custom derivative."""
+    return jnp.broadcast_to(sum(array[:0].sum() for array in inputs), shape)
+
+
 @jax.custom_jvp
 def _change(dense: Array, vectors: Array, inverse: Array) -> Array:
     """Give the matrix's departure from its present value, in the fixed basis: zero."""
-    return jnp.zeros_like(dense)
+    return _zeros(dense.shape, dense, vectors, inverse)
 
 
 @_change.defjvp
@@ -136,7 +161,7 @@ def _act(table: Array, coefficients: Array) -> Array:
 @jax.custom_jvp
 def _perturbation(change: Array, first: Array, second: Array, turns: Array, c: Array) -> Array:
     """Give ``(g(Λ + change) - g(Λ)) c`` at ``change = 0``."""
-    return jnp.zeros((*c.shape, first.shape[-1]), jnp.result_type(change, first, c))
+    return _zeros((*c.shape, first.shape[-1]), change, first, second, turns, c)
 
 
 @_perturbation.defjvp

@@ -3,6 +3,8 @@
 import contextlib
 import ctypes
 import threading
+import zlib
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -51,6 +53,9 @@ def register(bits: int, rows: int, width: int) -> tuple[str, int]:
 
 
 def _compile(function: Any, arity: int) -> CFunc:
+    # Numba's cache would not notice a change in the modules that the function calls into.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
     signature = numba.int64(*[numba.int64] * arity)
     with contextlib.suppress(RuntimeError):  # Numba found no folder that it may write to.
         return numba.cfunc(signature, cache=True, error_model="numpy")(function)

@@ -1,0 +1,73 @@
+"""Converting users' arrays, and small operations on them."""
+
+import os
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jgsp.engine.tracing import is_traced
+
+
+def check_memory(size: int, bytes_per_entry: int, what: str, remedy: str) -> None:
+    """Refuse a dense ``size`` by ``size`` computation that cannot fit in memory."""
+    available = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+    if available is None and hasattr(os, "sysconf"):
+        available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    needed = size * size * bytes_per_entry
+    if available is not None and needed > available:
+        raise MemoryError(
+            f"{what} of {size:,} nodes needs about {needed / 2**30:,.0f} GiB of memory, "
+            f"and there are {available / 2**30:,.0f} GiB. {remedy}"
+        )
+
+
+def as_inexact(value: Any) -> Array:
+    """Convert to a JAX array, turning integers and booleans into the default float."""
+    if not isinstance(value, Array):
+        value = jnp.asarray(value) if is_traced(value) else np.asarray(value)
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "OSUMm":
+            found = type(value.flat[0]).__name__ if value.size else value.dtype
+            raise TypeError(f"Expected an array of numbers, but found {found}.")
+        # JAX would wrap large integers round, and jnp.asarray compiles for every shape.
+        is_exact = value.dtype.kind in "biu"
+        with jax.core.eval_context():
+            return jax.device_put(np.array(value, float if is_exact else None))
+    return value if jnp.issubdtype(value.dtype, jnp.inexact) else value.astype(float)
+
+
+def as_signal(x: Any, size: int, unit: str = "node") -> Array:
+    """Convert to a floating signal, checking that its first axis has ``size`` entries."""
+    signal = as_inexact(x)
+    if signal.shape[:1] != (size,):
+        hint = " Move that axis to the front." if size in signal.shape else ""
+        raise ValueError(
+            f"The signal needs one row for each {unit}, so shape ({size},) or ({size}, ...), "
+            f"but has shape {signal.shape}.{hint}"
+        )
+    return signal
+
+
+def working_dtype(dtype: Any) -> np.dtype:
+    """Give the real type to compute in: that of ``dtype``, but at least float32."""
+    return np.dtype(np.float64 if jnp.finfo(dtype).bits > 32 else np.float32)
+
+
+@jax.custom_jvp
+def quotient(numerator: Any, denominator: Array) -> Array:
+    """Divide; the usual derivative squares the denominator, which overflows at 1e±19."""
+    return numerator / denominator
+
+
+@quotient.defjvp
+def _quotient_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    result = quotient(*primals)
+    return result, (tangents[0] - result * tangents[1]) / primals[1]
+
+
+def along_rows(values: Array, like: Array) -> Array:
+    """Append axes to ``values`` so that it broadcasts over the trailing axes of ``like``."""
+    return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
