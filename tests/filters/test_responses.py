@@ -183,3 +183,28 @@ def test_optax_trains_parameters_and_leaves_settings_alone(rng):
 def test_misuse(action, message):
     with pytest.raises(ValueError, match=message):
         action()
+
+
+def test_polynomials_on_different_domains_keep_their_own_accuracy():
+    L, x = ref.laplacian(ref.weight_matrix(path(30))), ref.impulse(30)
+    powers = Polynomial(np.eye(17)[:, [16, 3]], "monomial")
+    wide = Polynomial([[1, 2], [1, 0]], domain=(0, 100))
+    factors = L / 50, 2 * np.eye(30)
+    expected = [f @ np.linalg.matrix_power(L, k) @ x for f, k in zip(factors, (16, 3), strict=True)]
+    y = apply(powers * wide, laplacian(path(30)), x)
+    for column, wanted in zip(y.T, expected, strict=True):
+        ref.assert_close(column, wanted, 1e-5)
+
+
+def test_combined_polynomials_share_a_traced_domain(x64, rng):
+    L, x = laplacian(path(6)), rng.normal(size=6)
+
+    def ours(top):
+        step = Polynomial([1, 2], domain=(0, top))
+        return x @ apply(step * step + 1, L, x)
+
+    def theirs(top):
+        y = ref.chebyshev([1, 2], ref.laplacian(ref.weight_matrix(path(6))), x, (0, top))
+        return y @ y + x @ x
+
+    ref.assert_close(jax.jit(jax.grad(ours))(5.0), ref.numerical_gradient(theirs, 5.0), 1e-8)

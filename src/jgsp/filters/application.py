@@ -1,17 +1,19 @@
 """The one verb: applying a response to an operator and a signal."""
 
+import math
 from functools import partial
 from typing import Any, Literal
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import as_inexact, as_signal, working_dtype
+from jgsp.engine.arrays import along_rows, as_signal, working_dtype
 from jgsp.engine.series import series
 from jgsp.engine.tracing import batch_maximum, is_traced, known
 from jgsp.filters import approximation
-from jgsp.filters.polynomial import Polynomial, as_polynomial
-from jgsp.filters.response import Response, as_response
+from jgsp.filters.polynomial import Polynomial, is_polynomial, multiplied_out
+from jgsp.filters.response import Combination, Product, Response, as_response
 from jgsp.graphs.edges import count
 from jgsp.operators import Operator, as_operator
 from jgsp.operators.measures import EXACT_LIMIT
@@ -100,9 +102,7 @@ def apply(
     _check_options(order, tol, max_order, method, isinstance(operator, Basis))
     if isinstance(operator, Basis):
         return filter_exactly(response, operator, as_signal(x, single(operator).operator.size))
-    x = as_inexact(x)
-    dtype = working_dtype(x.dtype)
-    polynomial = None if method == "exact" else as_polynomial(response, dtype)
+    polynomial = method != "exact" and is_polynomial(response)
     # A polynomial is exact on any matrix, so a traced one need not be taken for Hermitian.
     operator = as_operator(
         operator, hermitian=False if polynomial and is_traced(operator) else None
@@ -110,9 +110,10 @@ def apply(
     x = as_signal(x, operator.size)
     if method == "exact":
         return _exactly(response, operator, x)
-    if polynomial is not None:
-        return _apply_polynomial(polynomial, operator, x)
+    if polynomial:
+        return _apply_polynomials(response, operator, x)
 
+    dtype = working_dtype(x.dtype)
     may_be_exact = method == "auto" and order is None and operator.size <= EXACT_LIMIT
     is_tiny = may_be_exact and operator.size <= TRACED_EXACT_LIMIT
     tol = _checked_tolerance(tol, dtype)
@@ -168,6 +169,23 @@ def _checked_tolerance(tol: float | None, dtype: np.dtype) -> float:
 
 def _exactly(response: Response, operator: Operator, x: Array) -> Array:
     return filter_exactly(response, fourier_basis(operator), x)
+
+
+def _apply_polynomials(response: Response, operator: Operator, x: Array) -> Array:
+    if polynomial := multiplied_out(response, working_dtype(x.dtype)):
+        return _apply_polynomial(polynomial, operator, x)
+    assert isinstance(response, Combination)
+    if not isinstance(response, Product):
+        return response.combine(
+            [_apply_polynomials(p, operator, x) for p in response.parts], x.ndim
+        )
+    once = _apply_polynomials(response.parts[0], operator, x)
+    twice = _apply_polynomials(response.parts[1], operator, once)
+    # That applied every filter of one bank after every filter of the other; keep those that pair.
+    banks = once.shape[x.ndim :], twice.shape[once.ndim :]
+    first, second = (jnp.arange(math.prod(bank)).reshape(bank) for bank in banks)
+    pairs = along_rows(first, second) * second.size + along_rows(second, first)
+    return twice.reshape(*x.shape, first.size * second.size)[..., pairs]
 
 
 def _apply_polynomial(polynomial: Polynomial, operator: Operator, x: Array) -> Array:

@@ -128,25 +128,29 @@ def _resampled(response: Response, terms: int, domain: Array) -> Array:
     return fit.interpolate(response(fit.sample_points(lax.stop_gradient(domain), terms)), terms)
 
 
-def as_polynomial(response: Response, dtype: Any) -> Polynomial | None:
-    """Multiply out sums, products and banks of polynomials; give ``None`` for anything else."""
+def is_polynomial(response: Response) -> bool:
+    """Tell whether a response is made of polynomials and constants alone."""
+    if isinstance(response, Combination):
+        return all(map(is_polynomial, response.parts))
+    return isinstance(response, Polynomial | Constant)
+
+
+def multiplied_out(response: Response, dtype: Any) -> Polynomial | None:
+    """Make one polynomial of several, unless their domains differ: a wider one would round more."""
     if isinstance(response, Polynomial):
         return response
     if isinstance(response, Constant):
         return Polynomial(response.value[None], "monomial")
-    if not isinstance(response, Combination):
-        return None
-    parts = [part for item in response.parts if (part := as_polynomial(item, dtype))]
-    if len(parts) < len(response.parts):
+    assert isinstance(response, Combination)
+    parts = [part for item in response.parts if (part := multiplied_out(item, dtype))]
+    domains = [part.domain for part in parts if len(part.coefficients) > 1]
+    labels = {tuple(id(end) if is_traced(end) else end for end in ends or ()) for ends in domains}
+    if len(parts) < len(response.parts) or len(labels) > 1:
         return None
     lengths = [len(part.coefficients) for part in parts]
     terms = sum(lengths) - 1 if isinstance(response, Product) else max(lengths)
-    if domains := [part.domain for part in parts if part.domain]:
-        if is_traced(domains):
-            ends = lax.stop_gradient(jnp.asarray(domains, dtype))
-            domain = ends[:, 0].max(), ends[:, 1].min()
-        else:
-            domain = max(low for low, _ in domains), min(high for _, high in domains)
+    if domains and domains[0]:
+        domain = tuple(lax.stop_gradient(end) if is_traced(end) else end for end in domains[0])
         return Polynomial(_resampled(response, terms, jnp.asarray(domain, dtype)), domain=domain)
 
     def placed(values: Array, start: int) -> Array:
