@@ -84,9 +84,10 @@ def check_gradients(name, shape, rng):
         assert np.vdot(gradient, direction) == pytest.approx(slope, rel=1e-6, abs=1e-8)
 
 
-@pytest.mark.parametrize("name", ["combinatorial", "symmetric", "magnetic", "directed"])
-def test_second_derivatives_in_both_modes(name, x64, rng):
-    w, filtered, _ = case(name, rng)
+@pytest.mark.parametrize("names", [("combinatorial", "magnetic"), ("symmetric", "directed")])
+def test_second_derivatives_in_both_modes(names, lowering, x64, rng):
+    # Second derivatives in the weights are portable either way, so share the slow cases out.
+    w, filtered, _ = case(names[lowering == "portable"], rng)
     point = w, rng.normal(size=(5, 2)), rng.normal(size=24)
     check_grads(jax.jit(filtered), point, order=2, eps=1e-5)
 

@@ -28,12 +28,19 @@ def order_rows(
         order = np.r_[order, np.flatnonzero(components)]
 
     for window in WINDOWS if width < size // 4 else ():
-        windowed = order[np.lexsort((-lengths[order], np.arange(size) // window))]
+        windowed = order[_longest_first(lengths[order], window)]
         heights = np.maximum.reduceat(lengths[windowed], np.arange(0, size, slice_rows))
         if slice_rows * heights.sum() < (1.06 if 4 * window <= width else 1.3) * len(neighbours):
             return windowed, components, True
     # With no locality to keep, sort all rows: hubs then also share cache lines.
     return order[np.argsort(-lengths[order], kind="stable")], components, False
+
+
+def _longest_first(lengths: np.ndarray, window: int) -> np.ndarray:
+    """Give the stable order that sorts each window by falling length."""
+    keys = np.pad(-lengths.astype(np.int64), (0, -len(lengths) % window)).reshape(-1, window)
+    ranks = np.sort(keys * window + np.arange(window)) % window
+    return (ranks + window * np.arange(len(keys))[:, None]).ravel()[: len(lengths)]
 
 
 def _search(
