@@ -13,8 +13,8 @@ def main() -> None:
     """Differentiable spectral signal processing on graphs."""
 
 
-@app.command()
-def demo(
+@app.command("demo")
+def run_demo(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where to save the figure: PNG, PDF or SVG.")
     ] = Path("jgsp-demo.png"),

@@ -70,8 +70,8 @@ def run(sensors: int, noise: float, seed: int) -> Outcome:
         losses = [loss(Heat(t), L) for t in times]
         heat = Heat(float(times[np.argmin(losses)]))
 
-        # Bernstein's coefficients are roughly the gains, so training starts from doing nothing.
-        learned = Polynomial(jnp.ones(DEGREE + 1), "bernstein", domain=(0, 2))
+        # Bernstein's coefficients are roughly the gains, so this start is a gentle low-pass.
+        learned = Polynomial(jnp.linspace(1, 0, DEGREE + 1) ** 4, "bernstein", domain=(0, 2))
         optimiser = optax.adam(optax.cosine_decay_schedule(0.1, STEPS))
 
         @jax.jit
