@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jgsp.engine.arguments import check_choice, count
 from jgsp.engine.arrays import along_rows, as_signal, working_dtype
 from jgsp.engine.series import series
 from jgsp.engine.tracing import batch_maximum, is_traced, known
 from jgsp.filters import approximation
 from jgsp.filters.polynomial import Polynomial, is_polynomial, multiplied_out
 from jgsp.filters.response import Combination, Product, Response, as_response
-from jgsp.graphs.edges import count
 from jgsp.operators import Operator, as_operator
 from jgsp.operators.measures import EXACT_LIMIT
 from jgsp.spectral import Basis, fourier_basis
@@ -145,8 +145,7 @@ def apply(
 
 
 def _check_options(order: Any, tol: Any, max_order: Any, method: Any, has_basis: bool) -> None:
-    if method not in ("auto", "chebyshev", "exact"):
-        raise ValueError(f'method must be "auto", "chebyshev" or "exact", not {method!r}.')
+    check_choice("method", method, ("auto", "chebyshev", "exact"))
     for name, value in ("order", order), ("max_order", max_order):
         if value is not None and count(value, name) > ORDER_LIMIT:
             raise ValueError(f"{name} may be at most {ORDER_LIMIT:,}, but is {value:,}.")

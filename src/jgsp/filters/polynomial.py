@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine import families, fit
+from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.tracing import is_traced
 from jgsp.filters.response import Combination, Constant, Product, Response
@@ -50,8 +51,7 @@ class Polynomial(Response):
         alpha: Any = 0.0,
         beta: Any = 0.0,
     ) -> None:
-        if basis not in get_args(Family):
-            raise ValueError(f"basis must be one of {get_args(Family)}, not {basis!r}.")
+        check_choice("basis", basis, get_args(Family))
         if basis == "monomial" and domain is not None:
             raise ValueError("Monomials are powers of λ itself, and take no domain.")
         if basis != "monomial" and (domain is None or len(domain) != 2):

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.tracing import is_traced, known, require
@@ -53,13 +54,6 @@ def whole_numbers(values: np.ndarray, what: str) -> np.ndarray:
     if values.min(initial=0) < 0:
         raise ValueError(f"{what} {int(values.min())} is out of range: they count from 0.")
     return values
-
-
-def count(value: Any, name: str, least: int = 0) -> int:
-    """Check an argument that counts something."""
-    if not hasattr(value, "__index__") or value < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def checked_weights(weights: Any, num_edges: int) -> Any:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.lanczos import Blocks
 from jgsp.engine.layout import check_index_range
@@ -90,8 +91,7 @@ class Graph:
             >>> Graph.from_edges([(0, 1), (1, 0), (1, 2)])
             Graph(3 nodes, 2 edges, undirected)
         """
-        if duplicates not in (None, "sum", "mean", "max"):
-            raise ValueError(f'duplicates must be "sum", "mean" or "max", not {duplicates!r}.')
+        check_choice("duplicates", duplicates, (None, "sum", "mean", "max"))
         edges, num_nodes = checked_edges(edges, num_nodes)
         if types is not None:
             types = whole_numbers(_one_each(np.ravel(types), len(edges), "types"), "Edge type")

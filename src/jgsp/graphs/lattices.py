@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from jgsp.engine.arguments import count
 from jgsp.engine.layout import check_index_range
-from jgsp.graphs.edges import count
 from jgsp.graphs.graph import Graph
 
 

@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from jgsp.engine.arguments import count
 from jgsp.engine.layout import check_index_range
-from jgsp.graphs.edges import count, group_pairs
+from jgsp.graphs.edges import group_pairs
 from jgsp.graphs.graph import Graph
 
 Bandwidth = float | Literal["mean"] | None

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import quotient
 from jgsp.engine.bounds import spectral_intervals
 from jgsp.engine.layout import Layout
@@ -54,7 +55,7 @@ def laplacian(
         >>> laplacian(Graph.from_edges([(0, 1)], [3.0])).todense().tolist()
         [[3.0, -3.0], [-3.0, 3.0]]
     """
-    _check_choice("kind", kind, get_args(Kind))
+    check_choice("kind", kind, get_args(Kind))
     _check_graph(graph, "laplacian")
     if graph.directed and kind not in ("magnetic", "directed"):
         raise ValueError(
@@ -91,7 +92,7 @@ def adjacency(
             gives ``D_out^(-1) A``.
         self_loops: Add the identity before normalising, as a GCN does.
     """
-    _check_choice("normalization", normalization, (None, *get_args(Normalization)))
+    check_choice("normalization", normalization, (None, *get_args(Normalization)))
     _check_graph(graph, "adjacency")
     refusal = "A normalised adjacency matrix is not defined for negative weights. Use a plain one."
     limits = None if normalization is None else _UNIT_RANGE
@@ -105,15 +106,10 @@ def adjacency(
 
 def degree(graph: Graph, direction: Literal["out", "in"] = "out") -> Array:
     """Give each node's total edge weight, shape ``(N,)``. A self-loop counts once."""
-    _check_choice("direction", direction, ("out", "in"))
+    check_choice("direction", direction, ("out", "in"))
     _check_graph(graph, "degree")
     build = partial(_degree, transposed=graph.directed and direction == "in")
     return resize(_build(build, graph, None), graph.num_nodes)
-
-
-def _check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _check_graph(graph: Graph, action: str) -> None:
