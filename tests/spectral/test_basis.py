@@ -100,3 +100,20 @@ def test_transforms_check_their_arguments():
         jgsp.gft(jgsp.fourier_basis(L), np.ones(4))
     with pytest.raises(TypeError, match="fourier_basis"):
         jgsp.igft(L, np.ones(3))
+
+
+def test_transforms_of_a_stack_under_jit_grad_and_vmap(rng):
+    graphs = [ring(n, directed=True) for n in (5, 18)]
+    xs, ys = ([rng.normal(size=graph.num_nodes) for graph in graphs] for _ in range(2))
+
+    def transforms(graph, x, y):
+        basis = jgsp.fourier_basis(jgsp.adjacency(graph).T)
+        first = jax.grad(lambda x: jgsp.convolve(basis, x, y)[0].real)(x)
+        return jgsp.igft(basis, jgsp.gft(basis, x)), jgsp.convolve(basis, x, y), first
+
+    results = jax.jit(jax.vmap(transforms))(*map(jgsp.stack, (graphs, xs, ys)))
+    for i, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        circular = np.fft.ifft(np.fft.fft(x) * np.fft.fft(y)) / np.sqrt(len(x))
+        reflected = np.roll(y[::-1], 1) / np.sqrt(len(x))
+        for result, expected in zip(results, (x, circular, reflected), strict=True):
+            ref.assert_close(result[i], np.pad(expected, (0, 32 - len(x))), 1e-5)
