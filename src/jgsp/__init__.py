@@ -2,7 +2,16 @@
 
 from jgsp import filters, graphs
 from jgsp.filters import apply
-from jgsp.graphs import Graph, connected_components, stack, union
+from jgsp.filters.estimates import (
+    Estimate,
+    SpectralDensity,
+    log_determinant,
+    spectral_density,
+    trace,
+)
+from jgsp.filters.frames import atoms, frame_bounds, invert, synthesize
+from jgsp.filters.windows import inverse_windowed_fourier, windowed_fourier
+from jgsp.graphs import Graph, connected_components, stack, stack_edges, union
 from jgsp.operators import (
     Operator,
     adjacency,
@@ -15,31 +24,65 @@ from jgsp.operators import (
     laplacian,
     smoothness,
 )
-from jgsp.spectral import Basis, convolve, fourier_basis, gft, igft
+from jgsp.spectral import (
+    Basis,
+    Encoding,
+    convolve,
+    eigenmap,
+    fiedler,
+    fourier_basis,
+    gft,
+    igft,
+    laplacian_encoding,
+    random_walk_encoding,
+    spectral_bisection,
+    spectral_clustering,
+    spectral_layout,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Basis",
+    "Encoding",
+    "Estimate",
     "Graph",
     "Operator",
+    "SpectralDensity",
     "adjacency",
     "apply",
     "as_operator",
+    "atoms",
     "connected_components",
     "convolve",
     "degree",
     "divergence",
+    "eigenmap",
+    "fiedler",
     "filters",
     "fourier_basis",
+    "frame_bounds",
     "gft",
     "gradient",
     "graphs",
     "igft",
     "incidence",
+    "inverse_windowed_fourier",
+    "invert",
     "lambda_max",
     "laplacian",
+    "laplacian_encoding",
+    "log_determinant",
+    "random_walk_encoding",
     "smoothness",
+    "spectral_bisection",
+    "spectral_clustering",
+    "spectral_density",
+    "spectral_layout",
     "stack",
+    "stack_edges",
+    "synthesize",
+    "trace",
     "union",
+    "windowed_fourier",
 ]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def count(value: Any, name: str, least: int = 0) -> int:
     """Check an argument that counts something."""
@@ -14,3 +16,14 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
     """Check an argument that names one of a few options."""
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def checked_tolerance(tol: float | None, dtype: Any, single: float, double: float) -> float:
+    """Check a relative tolerance, or give the default for this precision."""
+    precision = np.finfo(dtype)
+    if tol is None:
+        return single if precision.bits == 32 else double
+    if not tol >= precision.eps / 2:
+        hint = " For less, enable float64 and pass float64 arrays." * (precision.bits == 32)
+        raise ValueError(f"tol must be at least {precision.eps / 2:.0e}, not {tol}.{hint}")
+    return float(tol)

@@ -1,6 +1,8 @@
 """Converting users' arrays, and small operations on them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -11,15 +13,16 @@ from jax import Array
 from jgsp.engine.tracing import is_traced
 
 
-def check_memory(size: int, bytes_per_entry: int, what: str, remedy: str) -> None:
-    """Refuse a dense ``size`` by ``size`` computation that cannot fit in memory."""
-    available = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+def check_memory(needed: float, what: str, remedy: str, *, on_host: bool = False) -> None:
+    """Refuse a computation whose bytes cannot fit in the device's memory, or in the host's."""
+    available = (
+        None if on_host else (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+    )
     if available is None and hasattr(os, "sysconf"):
         available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    needed = size * size * bytes_per_entry
     if available is not None and needed > available:
         raise MemoryError(
-            f"{what} of {size:,} nodes needs about {needed / 2**30:,.0f} GiB of memory, "
+            f"{what} needs about {needed / 2**30:,.0f} GiB of memory, "
             f"and there are {available / 2**30:,.0f} GiB. {remedy}"
         )
 
@@ -54,6 +57,23 @@ def as_signal(x: Any, size: int, unit: str = "node") -> Array:
 def working_dtype(dtype: Any) -> np.dtype:
     """Give the real type to compute in: that of ``dtype``, but at least float32."""
     return np.dtype(np.float64 if jnp.finfo(dtype).bits > 32 else np.float32)
+
+
+@contextmanager
+def widest(dtype: Any) -> Iterator[np.dtype]:
+    """Compute in double precision where the device has it; give that counterpart of ``dtype``."""
+    with jax.enable_x64(jax.default_backend() != "tpu"):
+        yield np.dtype(jax.dtypes.canonicalize_dtype(np.result_type(dtype, np.float64)))
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """Contract with the first axis of ``right``, in full precision on every device."""
+    return jnp.tensordot(left, right, 1, precision="highest")
+
+
+def inner(left: Array, right: Array) -> Array:
+    """Give the inner products of two sets of columns."""
+    return jnp.tensordot(left.conj(), right, (0, 0), precision="highest")
 
 
 @jax.custom_jvp

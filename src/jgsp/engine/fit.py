@@ -31,6 +31,16 @@ def sample_points(interval: Array, count: int) -> Array:
     return interval[0] + (interval[1] - interval[0]) * _fractions(count).astype(interval.dtype)
 
 
+def quadrature_weights(count: int) -> np.ndarray:
+    """Give Clenshaw and Curtis' weights, which average a function from :func:`sample_points`."""
+    from scipy.fft import dct
+
+    k = np.arange(count + 1)
+    weights: np.ndarray = dct(np.where(k % 2, 0, 1 / (1 - (k - k % 2) ** 2)), type=1) / count
+    weights[[0, -1]] /= 2
+    return weights
+
+
 def _cosine_sums(values: Array) -> Array:
     mirrored = jnp.concatenate([values, values[-2:0:-1]])
     if jnp.iscomplexobj(values):

@@ -5,14 +5,15 @@ Only a derivative needs the eigenvector, which a second pass rebuilds.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jgsp.engine.arrays import along_rows
+from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
 from jgsp.engine.tracing import is_traced
@@ -20,47 +21,61 @@ from jgsp.engine.tracing import is_traced
 MAX_STEPS = 1 << 16
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    """A partition of the nodes into parts that no entry joins, each reduced on its own.
+class Lanczos(NamedTuple):
+    """Lanczos' recurrence on ``matrix / unit``; its state is two vectors and their coupling."""
 
-    Attributes:
-        ids: The block of each node, padded like the matrix.
-        count: The number of blocks.
-        largest: A bound on the nodes in one block.
-    """
+    matrix: Matrix
+    blocks: Blocks
+    unit: Array
+    start: Array
 
-    ids: Array
-    count: int = field(metadata={"static": True})
-    largest: int = field(metadata={"static": True})
+    @property
+    def first(self) -> tuple[Array, Array, Array]:
+        zero = jnp.zeros_like(self.start)
+        return zero, self.start, self.blocks.sum(zero.real)
 
-    def sum(self, values: Array) -> Array:
-        if self.count == 1:
-            return values.sum(0, keepdims=True)
-        return jax.ops.segment_sum(values, self.ids[: len(values)], self.count)
+    def _advance(self, state: Any) -> tuple[Any, Array, Array]:
+        (previous, current, beta), blocks = state, self.blocks
+        image = product(self.matrix, current) / blocks.spread(self.unit)
+        image -= blocks.spread(beta) * previous
+        alpha = blocks.dot(current, image).real
+        following, beta = blocks.normalised(image - blocks.spread(alpha) * current)
+        return (current, following, beta), alpha, beta
 
-    def max(self, values: Array) -> Array:
-        if self.count == 1:
-            return values.max(0, keepdims=True)
-        return jax.ops.segment_max(values, self.ids, self.count)
+    def record(self, k: Array, carry: Any) -> Any:
+        """Take step ``k``, writing the tridiagonal matrix into the tables beside the state."""
+        state, alphas, betas = carry
+        following, alpha, beta = self._advance(state)
+        # A block whose space is used up repeats a value that lies within its spectrum.
+        alpha = jnp.where((k > 0) & (state[2] == 0), alphas[0], alpha)
+        return following, alphas.at[k].set(alpha), betas.at[k].set(beta)
 
-    def spread(self, values: Array) -> Array:
-        return values if self.count == 1 else values[self.ids]
+    def combine(self, weights: Array, steps: Array) -> Array:
+        """Add up the vectors, by running the recurrence again; extra axes of weights remain."""
 
-    def dot(self, left: Array, right: Array) -> Array:
-        return self.sum(left.conj() * right)
+        def term(k: Array, vector: Array) -> Array:
+            factors = self.blocks.spread(weights[k])
+            return factors * along_rows(vector, factors)
 
-    def normalised(self, vector: Array) -> tuple[Array, Array]:
-        norms = jnp.sqrt(self.dot(vector, vector).real)
-        return vector / self.spread(jnp.where(norms > 0, norms, 1)), norms
+        def add(k: Array, carry: Any) -> Any:
+            state = self._advance(carry[0])[0]
+            return state, carry[1] + term(k, state[1])
+
+        return lax.fori_loop(1, steps, add, (self.first, term(jnp.int32(0), self.start)))[1]
+
+
+def extreme_eigenvalues(matrix: Matrix) -> Array:
+    """Give the ends of the spectrum to about 0.1 %, from within."""
+    high = largest_eigenvalue(matrix, None, 1e-4)[0][0]
+    low = 0 * high if matrix.differences else -largest_eigenvalue(-matrix, None, 1e-4)[0][0]
+    return jnp.stack([low, high])
 
 
 def largest_eigenvalue(matrix: Matrix, blocks: Blocks | None, tol: float) -> tuple[Array, Array]:
     """Give each block's largest eigenvalue, and whether all settled to the relative ``tol``."""
-    if blocks is None:
-        blocks = Blocks(jnp.zeros((), jnp.int32), 1, matrix.rows)
-    return _largest(matrix, blocks, tol, differentiable=is_traced(matrix))
+    return _largest(
+        matrix, blocks or Blocks.whole(matrix.rows), tol, differentiable=is_traced(matrix)
+    )
 
 
 @partial(jax.jit, static_argnames="differentiable")
@@ -73,42 +88,24 @@ def _largest(matrix: Matrix, blocks: Blocks, tol: Any, *, differentiable: bool) 
     unit = jnp.where(unit <= 0, 1, unit)  # Working in this unit avoids overflow and underflow.
     room = min(MAX_STEPS, max(64, 4 << (blocks.largest - 1).bit_length()))
 
-    def advance(state: Any) -> tuple[Any, Array, Array]:
-        previous, current, beta = state
-        image = product(fixed, current) / blocks.spread(unit) - blocks.spread(beta) * previous
-        alpha = blocks.dot(current, image).real
-        following, beta = blocks.normalised(image - blocks.spread(alpha) * current)
-        return (current, following, beta), alpha, beta
-
-    def record(k: Array, carry: Any) -> Any:
-        state, alphas, betas = carry
-        following, alpha, beta = advance(state)
-        # A block whose space is used up repeats a value that changes no maximum.
-        alpha = jnp.where((k > 0) & (state[2] == 0), alphas[0], alpha)
-        return following, alphas.at[k].set(alpha), betas.at[k].set(beta)
+    lanczos = Lanczos(fixed, blocks, unit, start)
 
     def double(loop: Any) -> Any:
         done, carry, before, _ = loop
         steps = jnp.maximum(16, 2 * done)
-        carry = lax.fori_loop(done, steps, record, carry)
+        carry = lax.fori_loop(done, steps, lanczos.record, carry)
         value = _top_of_tridiagonal(carry[1], carry[2], steps)
         scale = jnp.maximum(jnp.abs(value), carry[2][0])
         return steps, carry, value, ~(jnp.abs(value - before) > tol * scale).any()
 
     table = jnp.zeros((room, blocks.count), unit.dtype)
-    first = jnp.zeros_like(start), start, table[0]
     steps, (_, alphas, betas), value, settled = lax.while_loop(
         lambda loop: ~loop[3] & (loop[0] < room),
         double,
-        (jnp.int32(0), (first, table, table), table[0] + jnp.inf, jnp.array(False)),
+        (jnp.int32(0), (lanczos.first, table, table), table[0] + jnp.inf, jnp.array(False)),
     )
     if differentiable:
-        weights = _top_vector(alphas, betas, steps, value)
-
-        def add(k: Array, carry: Any) -> Any:
-            return advance(carry[0])[0], carry[1] + blocks.spread(weights[k]) * carry[0][1]
-
-        vector = lax.fori_loop(0, steps, add, (first, jnp.zeros_like(start)))[1]
+        vector = lanczos.combine(_top_vector(alphas, betas, steps, value), steps)
         return _eigenvalue(matrix, blocks, unit * value, blocks.normalised(vector)[0]), settled
     return unit * value, settled
 

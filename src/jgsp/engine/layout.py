@@ -1,13 +1,14 @@
 """The sparse layout: where each entry of a structurally symmetric matrix is kept."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.ordering import order_rows
+from jgsp.engine.ordering import order_members, order_rows
 from jgsp.engine.padding import bucket, resize
 
 SLICE = 16
@@ -116,16 +117,66 @@ def check_index_range(count: int, what: str) -> None:
         )
 
 
-def build_layout(pairs: np.ndarray, size: int, *, mirrored: bool) -> tuple[Layout, np.ndarray]:
+def build_layout(
+    pairs: np.ndarray, sizes: Any, rows: int, *, mirrored: bool
+) -> tuple[Layout, np.ndarray]:
     """Lay out the entries ``[u, v]`` and ``[v, u]`` of distinct unordered ``pairs``.
 
+    Args:
+        pairs: Shape ``(E, 2)``. In a stack, node ``i`` of member ``m`` is ``m * rows + i``.
+        sizes: The number of nodes; for a stack, one number a member.
+        rows: The bucket that holds them.
+        mirrored: Whether values may be asymmetric.
+
     Returns:
-        The layout, and the flat slots of both entries of each pair, shape ``(E, 2)``.
+        The layout, and the flat slots of both entries of each pair within its member.
     """
+    members, loops = np.size(sizes), pairs[:, 0] == pairs[:, 1]
+    pattern = _arcs(pairs, loops, members * rows)
+    lengths = np.diff(pattern.indptr).reshape(members, rows)
+    if np.ndim(sizes):
+        order, components, is_local = *order_members(pattern, lengths), False
+    else:
+        order, labels, is_local = order_rows(pattern.indptr[: sizes + 1], pattern.indices, SLICE)
+        order, components = np.r_[order, sizes:rows][None], np.pad(labels, (0, rows - sizes))
+    position = np.empty((members, rows), np.int32)
+    np.put_along_axis(position, order, np.arange(rows, dtype=np.int32), 1)
+    heights = np.take_along_axis(lengths, order, 1).reshape(members, -1, SLICE).max(axis=2)
+    offsets = np.pad(np.cumsum(heights, axis=1), [(0, 0), (1, 0)])
+    tiers = bucket(int(offsets.max()))
+    check_index_range(members * tiers * SLICE, "matrix entries")
+
+    # Entries that fill a slice read their own row; spare tiers read row 0.
+    own = np.zeros((members, rows // SLICE + 1, SLICE), np.int32)
+    own[:, :-1] = np.arange(rows).reshape(-1, SLICE)
+    repeats = np.c_[heights, tiers - offsets[:, -1]].ravel()
+    columns = np.repeat(own.reshape(-1, SLICE), repeats, axis=0).reshape(members, tiers, SLICE)
+    starts = np.take_along_axis(offsets, position // SLICE, 1) + tiers * np.arange(members)[:, None]
+    first = (starts * SLICE + position % SLICE).ravel()
+    flat = np.repeat(first - SLICE * pattern.indptr[:-1].astype(np.int64), lengths.ravel())
+    flat += np.arange(0, SLICE * len(flat), SLICE)
+    targets, reach = position.take(pattern.indices), sizes
+    columns.ravel()[flat] = targets
+    if is_local:
+        reach = (targets - np.repeat(position, lengths.ravel())).max(initial=0)
+
+    places = np.empty(pairs.shape, np.int32)
+    places.ravel()[pattern.data] = flat
+    places[loops, 1] = places[loops, 0]
+    slots, mirror = places % (tiers * SLICE) if members > 1 else places, None
+    if mirrored:
+        mirror = np.full(columns.shape, NOWHERE, np.int32)
+        mirror.ravel()[places] = slots[:, ::-1]
+    arrays = order, position, *_numbered(components, lengths), offsets, columns, mirror
+    arrays = jax.tree.map(lambda array: array if np.ndim(sizes) else array[0], arrays)
+    fields = jax.tree.map(lambda array: np.asarray(array, np.int32), (*arrays, sizes, reach))
+    return Layout(*jax.device_put(fields)), slots
+
+
+def _arcs(pairs: np.ndarray, loops: np.ndarray, size: int) -> Any:
+    """Give the CSR pattern, whose values say where in ``pairs`` each entry's row is named."""
     from scipy.sparse import coo_array
 
-    rows = bucket(size)
-    loops = pairs[:, 0] == pairs[:, 1]
     arcs = np.arange(pairs.size, dtype=np.int32)
     tails, heads = pairs.ravel(), pairs[:, ::-1].ravel()
     if loops.any():
@@ -133,37 +184,17 @@ def build_layout(pairs: np.ndarray, size: int, *, mirrored: bool) -> tuple[Layou
         tails, heads = tails[arcs], heads[arcs]
     pattern = coo_array((arcs, (tails, heads)), (size, size))
     pattern.has_canonical_format = True  # The pairs are distinct; this saves sorting each row.
-    pattern = pattern.tocsr()
-    lengths = np.diff(pattern.indptr)
-    order, components, is_local = order_rows(pattern.indptr, pattern.indices, SLICE)
+    return pattern.tocsr()
 
-    order = np.r_[order, np.arange(size, rows)]
-    labels = np.cumsum(np.bincount(components, lengths) > 0)
-    components = np.where(lengths > 0, labels[components], 0)
-    component_sizes = np.bincount(components, minlength=bucket(int(labels.max(initial=0)) + 1))
-    components = np.pad(components, (0, rows - size))
-    position = np.empty(rows, np.int32)
-    position[order] = np.arange(rows, dtype=np.int32)
-    heights = np.pad(lengths, (0, rows - size))[order].reshape(-1, SLICE).max(axis=1)
-    offsets = np.r_[0, np.cumsum(heights)]
-    check_index_range(int(offsets[-1]) * SLICE, "matrix entries")
 
-    columns = np.zeros((bucket(int(offsets[-1])), SLICE), np.int32)
-    own = np.arange(rows, dtype=np.int32).reshape(-1, SLICE)
-    columns[: offsets[-1]] = np.repeat(own, heights, axis=0)
-    first = offsets[position[:size] // SLICE] * SLICE + position[:size] % SLICE
-    flat = np.repeat(first - SLICE * pattern.indptr[:-1].astype(np.int64), lengths)
-    flat += np.arange(0, SLICE * len(flat), SLICE)
-    targets = position.take(pattern.indices)
-    columns.ravel()[flat] = targets
-    reach = (targets - np.repeat(position[:size], lengths)).max(initial=0) if is_local else size
-
-    slots = np.empty(pairs.shape, np.int32)
-    slots.ravel()[pattern.data] = flat
-    slots[loops, 1] = slots[loops, 0]
-    mirror = None
-    if mirrored:
-        mirror = np.full(columns.shape, NOWHERE, np.int32)
-        mirror.ravel()[slots] = slots[:, ::-1]
-    fields = order, position, components, component_sizes, offsets, columns, mirror, size, reach
-    return Layout(*jax.tree.map(lambda a: jax.device_put(np.asarray(a, np.int32)), fields)), slots
+def _numbered(components: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number each member's components from 1, with 0 for nodes without entries; count nodes."""
+    nodes = np.flatnonzero(lengths)
+    leaders, is_leader = np.zeros(lengths.size, np.int64), np.zeros(lengths.size, bool)
+    leaders[components[nodes]] = nodes
+    is_leader[leaders[components[nodes]]] = True
+    numbers = np.cumsum(is_leader.reshape(lengths.shape), axis=1)
+    labels = np.where(lengths > 0, numbers.take(leaders[components]).reshape(lengths.shape), 0)
+    room = bucket(int(numbers.max()) + 1)
+    cells = (labels + room * np.arange(len(labels))[:, None]).ravel()
+    return labels, np.bincount(cells, minlength=room * len(labels)).reshape(-1, room)

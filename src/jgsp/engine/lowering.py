@@ -1,6 +1,5 @@
 """Choosing between the CPU kernel and the portable loops, and what both need done first."""
 
-import os
 from dataclasses import replace
 
 import jax.numpy as jnp
@@ -24,23 +23,16 @@ def evaluate(form: Form, *, cpu: bool) -> Array:
         form = replace(form, coefficients=coefficients, powers=False)
     if form.matrix.differences and (form.directions or form.hole == "entries"):
         form = _without_means(form)
-    if cpu and _runs_on_kernel(form):
+    if cpu and kernel.supports(form):
         return kernel.evaluate(form)
     return each_member(portable.evaluate, form)
 
 
 def pull_back(form: Form, *, cpu: bool) -> tuple[Array, Array]:
     """Given a form with every slot filled, give its gradients in x and in the coefficients."""
-    if cpu and not form.is_empty and _runs_on_kernel(form):
+    if cpu and not form.is_empty and kernel.supports(form):
         return kernel.pull_back(form)
     return evaluate(form.opened("x"), cpu=cpu), evaluate(form.opened("coefficients"), cpu=cpu)
-
-
-def _runs_on_kernel(form: Form) -> bool:
-    choice = os.environ.get("JGSP_LOWERING", "auto")
-    if choice not in ("auto", "portable"):
-        raise ValueError(f"JGSP_LOWERING must be 'auto' or 'portable', not {choice!r}.")
-    return choice == "auto" and kernel.supports(form)
 
 
 def _without_means(form: Form) -> Form:

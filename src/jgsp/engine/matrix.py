@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jgsp.engine.arrays import along_rows, quotient
+from jgsp.engine.blocks import Blocks
 from jgsp.engine.layout import SLICE, Layout
 
 
@@ -66,6 +67,12 @@ class Matrix:
         if self.differences:
             return values, -self.layout.sum_rows(values)
         return values, self.entries[self.layout.tiers :].ravel()
+
+    def __neg__(self) -> "Matrix":
+        if self.layout is None or not self.differences:
+            return replace(self, entries=-self.entries)
+        negated = Matrix.sparse(self.layout, *(-part for part in self.split()), reversible=True)
+        return replace(self, entries=negated.entries, differences=False)
 
     @property
     def T(self) -> "Matrix":
@@ -130,21 +137,32 @@ class Matrix:
         """The Hermitian matrix that a reversible one is similar to."""
         return replace(self, balance=None if self.mass is None else jnp.sqrt(self.mass))
 
-    def core(self, size: int) -> Array:
-        """Give ``M`` as a dense array in node order, for the first ``size`` nodes."""
+    @property
+    def unbalancing(self) -> Array:
+        """What multiplies the :attr:`hermitian` matrix's eigenvectors to give this one's."""
+        return self.at_nodes(self.balance) / jnp.sqrt(self.at_nodes(self.mass))
+
+    def triplets(self, blocks: Blocks | None = None) -> tuple[tuple[Array, ...], Array]:
+        """Give a sparse matrix's values, and where to add them up: by nodes, or within blocks."""
+        assert self.layout is not None
+        layout, (values, diagonal) = self.layout, self.split()
+        if self.balance is not None:
+            values *= quotient(layout.at_rows(self.balance), self.balance[layout.columns])
+        rows = [layout.order]
+        if blocks is not None:
+            places = jnp.where(self.live, blocks.ranks(self.live)[0], blocks.largest)
+            rows = [blocks.ids[layout.order], places[layout.order]]
+        indices = [jnp.concatenate([layout.at_rows(row).ravel(), row]) for row in rows]
+        columns = jnp.concatenate([rows[-1][layout.columns].ravel(), rows[-1]])
+        return (*indices, columns), jnp.concatenate([values.ravel(), diagonal])
+
+    def todense(self, size: int, blocks: Blocks | None = None) -> Array:
+        """Give the matrix densely: its first ``size`` nodes, or each of its blocks."""
         if self.layout is None:
             return self.entries
-        order, (values, diagonal) = self.layout.order, self.split()
-        dense = jnp.zeros((size, size), values.dtype)
-        dense = dense.at[self.layout.at_rows(order), order[self.layout.columns]].add(values)
-        return dense.at[order, order].add(diagonal)
-
-    def todense(self, size: int) -> Array:
-        """Give the whole matrix as a dense array, for the first ``size`` nodes."""
-        if self.balance is None:
-            return self.core(size)
-        balance = self.at_nodes(self.balance)[:size]
-        return self.core(size) * quotient(balance[:, None], balance[None, :])
+        shape = [size, size] if blocks is None else [blocks.count, blocks.largest, blocks.largest]
+        places, values = self.triplets(blocks)
+        return jnp.zeros(shape, values.dtype).at[places].add(values)
 
     def astype(self, dtype: jnp.dtype) -> "Matrix":
         """Cast the entries to ``dtype``, and the scalings to its real counterpart."""

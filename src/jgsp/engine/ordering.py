@@ -1,5 +1,7 @@
 """Numbering a pattern's rows so that neighbours lie close and slices need little filling."""
 
+from typing import Any
+
 import numpy as np
 
 WINDOWS = 1, 64, 256, 1024
@@ -34,6 +36,15 @@ def order_rows(
             return windowed, components, True
     # With no locality to keep, sort all rows: hubs then also share cache lines.
     return order[np.argsort(-lengths[order], kind="stable")], components, False
+
+
+def order_members(pattern: Any, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order many patterns that each fit in cache, by length alone; also label their components."""
+    from scipy.sparse.csgraph import connected_components
+
+    ones = type(pattern)((np.ones(pattern.nnz), pattern.indices, pattern.indptr), pattern.shape)
+    order = _longest_first(lengths.ravel(), lengths.shape[1]).reshape(lengths.shape)
+    return order % lengths.shape[1], connected_components(ones, connection="strong")[1]
 
 
 def _longest_first(lengths: np.ndarray, window: int) -> np.ndarray:

@@ -30,3 +30,15 @@ def resize(array: Any, rows: int, fill: Any = 0) -> Array:
     xp: Any = jnp if traced else np
     filler = xp.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
     return jax.device_put(xp.concatenate([array, filler]))
+
+
+def ragged(values: Any, lengths: np.ndarray, rows: int, fill: Any = 0) -> Array:
+    """Cut an array into runs of these lengths, pad each to ``rows``, and stack them."""
+    places = np.flatnonzero(np.arange(rows)[None] < lengths[:, None])
+    shape = len(lengths) * rows, *values.shape[1:]
+    if is_traced(values):
+        padded: Any = jnp.full(shape, fill, values.dtype).at[places].set(values)
+    else:
+        padded = np.full(shape, fill, values.dtype)
+        padded[places] = values
+    return jax.device_put(padded.reshape(len(lengths), rows, *shape[1:]))

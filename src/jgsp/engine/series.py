@@ -25,6 +25,7 @@ def series(
     *,
     degrees: Any = None,
     powers: bool = False,
+    summed: bool = False,
 ) -> Array:
     """Compute ``Σₖ coefficients[k] Pₖ(matrix) x``.
 
@@ -36,14 +37,16 @@ def series(
         degrees: The last terms that count for the value and for its derivatives. They may be
             traced; by default all terms count.
         powers: Take powers for ``Pₖ``, not Chebyshev polynomials.
+        summed: ``x`` ends in the bank's axes; give each filter its own slice, and add up.
 
     Returns:
-        Shape ``(N, ..., *bank)``, in the precision of ``x``.
+        Shape ``(N, ..., *bank)``, or ``(N, ...)`` if summed, in the precision of ``x``.
     """
     size = len(x)
     if size <= SMALL and not is_traced((matrix, coefficients, x)):
         x = resize(x, matrix.rows)
-    return resize(_series(matrix, coefficients, x, interval, degrees, powers=powers), size)
+    y = _series(matrix, coefficients, x, interval, degrees, powers=powers, summed=summed)
+    return resize(y, size)
 
 
 def product(matrix: Matrix, x: Array) -> Array:
@@ -52,40 +55,51 @@ def product(matrix: Matrix, x: Array) -> Array:
     return series(matrix, first_power, x, first_power, powers=True)
 
 
-@partial(jax.jit, static_argnames="powers")
+@partial(jax.jit, static_argnames=("powers", "summed"))
 def _series(
-    matrix: Matrix, coefficients: Array, x: Array, interval: Array, degrees: Any, *, powers: bool
+    matrix: Matrix,
+    coefficients: Array,
+    x: Array,
+    interval: Array,
+    degrees: Any,
+    *,
+    powers: bool,
+    summed: bool,
 ) -> Array:
     real = working_dtype(x.dtype)
     complex_ = np.result_type(real, 1j)
-    shape, terms = x.shape + coefficients.shape[1:], len(coefficients)
+    terms = len(coefficients)
     degrees = (terms - 1, terms - 1) if degrees is None else degrees
 
     def run(coefficients: Array, x: Array) -> Array:
         # A real matrix treats real and imaginary parts as more channels, or as more filters.
         if not matrix.is_complex and jnp.iscomplexobj(coefficients):
+            if summed:
+                return run(coefficients.real, x) + 1j * run(coefficients.imag, x)
             parts = run(jnp.stack([coefficients.real, coefficients.imag], -1), x)
             return parts[..., 0] + 1j * parts[..., 1]
         if not matrix.is_complex and jnp.iscomplexobj(x):
             parts = run(coefficients, jnp.stack([x.real, x.imag], 1))
             return lax.complex(parts[:, 0], parts[:, 1])
         dtype = complex_ if matrix.is_complex else real
-        channels, filters = math.prod(x.shape[1:]), math.prod(coefficients.shape[1:])
+        bank = coefficients.shape[1:]
+        shape = x.shape[: x.ndim - len(bank)] if summed else x.shape
+        flat, filters = (len(x), math.prod(shape[1:])), math.prod(bank)
         form = Form(
-            matrix.astype(dtype),
+            (matrix.T if summed else matrix).astype(dtype),
             lax.stop_gradient(jnp.asarray(interval, real)),
             jnp.asarray(degrees[0], jnp.int32),
             jnp.asarray(degrees[1], jnp.int32),
             coefficients.astype(dtype).reshape(terms, 1, filters),
-            x.astype(dtype).reshape(len(x), channels),
-            y=None,
+            x=None if summed else x.astype(dtype).reshape(flat),
+            y=x.astype(dtype).reshape(*flat, filters) if summed else None,
             directions=(),
-            hole="y",
+            hole="x" if summed else "y",
             terms=terms,
             powers=powers,
         )
         y = evaluate(jax.tree.map(lambda leaf: leaf[None], form))
-        return y.reshape(x.shape + coefficients.shape[1:])
+        return y.reshape(shape if summed else shape + bank)
 
-    y = run(coefficients, x).reshape(shape)
+    y = run(coefficients, x)
     return y if jnp.iscomplexobj(y) else y.astype(x.dtype)

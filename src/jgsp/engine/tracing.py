@@ -23,14 +23,16 @@ def known(value: ArrayLike) -> np.ndarray | None:
     return None if isinstance(value, jax.core.Tracer) else np.asarray(value)
 
 
-def require(condition: ArrayLike, message: str | Callable[[], str], result: Array) -> Array:
-    """Return ``result`` if ``condition`` holds; otherwise raise or, when traced, give NaN.
+def nan_unless(condition: ArrayLike, result: Array) -> Array:
+    """Spoil a result by multiplying, so its gradients too; selecting leaves a plausible zero."""
+    return result * jnp.where(condition, 1, jnp.nan).astype(result.dtype)
 
-    Multiplying makes gradients NaN too, where selecting would leave a plausible zero.
-    """
+
+def require(condition: ArrayLike, message: str | Callable[[], str], result: Array) -> Array:
+    """Return ``result`` if ``condition`` holds; otherwise raise or, when traced, give NaN."""
     holds = known(condition)
     if holds is None:
-        return result * jnp.where(condition, 1, jnp.nan).astype(result.dtype)
+        return nan_unless(condition, result)
     if not holds:
         raise ValueError(message if isinstance(message, str) else message())
     return result
@@ -44,8 +46,21 @@ def differentiable_if(condition: ArrayLike, value: Array) -> Array:
 
 @differentiable_if.defjvp
 def _differentiable_if_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    factor = jnp.where(primals[0], 1, jnp.nan).astype(primals[1].dtype)
-    return differentiable_if(*primals), tangents[1] * factor
+    return differentiable_if(*primals), nan_unless(primals[0], tangents[1])
+
+
+def zeros_batched_like(shape: tuple[int, ...], *inputs: Array) -> Array:
+    """Make zeros that ``vmap`` batches like the inputs, as it does a custom derivative."""
+    return jnp.broadcast_to(sum(array[:0].sum() for array in inputs), shape)
+
+
+@jax.custom_jvp
+def departure(value: Array) -> Array:
+    """Give zeros that have the derivatives of ``value``, which XLA then need not compute."""
+    return zeros_batched_like(value.shape, value)
+
+
+departure.defjvp(lambda primals, tangents: (departure(*primals), tangents[0]))
 
 
 @jax.custom_batching.custom_vmap
@@ -57,6 +72,11 @@ def batch_maximum(value: Array) -> Array:
 @batch_maximum.def_vmap
 def _batch_maximum_vmap(_: int, __: Any, values: Array) -> tuple[Array, bool]:
     return batch_maximum(jnp.nanmax(values, axis=0, initial=-jnp.inf)), False
+
+
+def in_any_member(condition: Array) -> Array:
+    """Make a condition the same throughout a ``vmap``, whose ``cond`` then runs only one side."""
+    return batch_maximum(condition.astype(jnp.float32)) > 0
 
 
 def eager_unless_traced(*inputs: Any) -> AbstractContextManager[Any]:

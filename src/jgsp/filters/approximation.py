@@ -19,15 +19,19 @@ from jgsp.engine.tracing import (
     eager_unless_traced,
     is_traced,
     known,
-    require,
+    nan_unless,
 )
 from jgsp.filters.probes import parameter_probes
 from jgsp.filters.response import Response
 from jgsp.operators import Operator
 from jgsp.spectral.exact import slope
 
-FINE, NOT_POINTWISE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(6)
+FINE, ROUGH, NOT_POINTWISE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(7)
 """Whether a series meets its tolerance, or why not."""
+TOLERANCES = 1e-5, 1e-10
+"""The defaults in float32 and in float64."""
+ROUGH_TOLERANCE = 1e-3
+"""What a series that is too sharp for its tolerance must still meet to count as only rough."""
 SHORT_ORDER = 256
 """Compiled code always fits up to its highest order, so this is it where a basis can take over."""
 
@@ -41,9 +45,10 @@ class Approximation:
     verdict: Any
     degrees: Any = None
 
-    def __call__(self, operator: Operator, x: Array, is_valid: Any = True) -> Array:
-        coefficients = require(is_valid, "", self.coefficients())
-        return series(operator._matrix, coefficients, x, self.interval, degrees=self.degrees)
+    def __call__(self, operator: Operator, x: Array, summed: bool, is_valid: Any = None) -> Array:
+        matrix, coefficients = operator._matrix, self.coefficients()
+        coefficients = coefficients if is_valid is None else nan_unless(is_valid, coefficients)
+        return series(matrix, coefficients, x, self.interval, degrees=self.degrees, summed=summed)
 
 
 @partial(jax.jit, static_argnames="dtype")
@@ -142,7 +147,8 @@ def with_tolerance(
         finer = jnp.maximum(finer, jnp.maximum(first.degree, second.degree))
         is_differentiable = first.error <= 30 * tol
         if may_branch or known(is_differentiable) is not None:
-            verdict = jnp.where((verdict == FINE) & ~is_differentiable, TOO_SHARP, verdict)
+            worse = ROUGH if response._has_corners else TOO_SHARP
+            verdict = jnp.where((verdict == FINE) & ~is_differentiable, worse, verdict)
     if (slopes := _slopes(response, operator, points)) is not None:
         needed = fit.cut(slopes, tol, max_order)
         needed_degree = jnp.where(jnp.isfinite(needed.error), needed.degree, max_order)
@@ -155,7 +161,7 @@ def with_tolerance(
         values = _sample(response, points) if may_branch else samples
         with eager_unless_traced(values):
             result = fit.interpolate(values, terms)
-        if is_traced(is_differentiable):
+        if is_traced(is_differentiable) and not response._has_corners:
             result = differentiable_if(is_differentiable, result)
         return result if slopes is None else fit.sharpen(result, slopes, interval)
 
@@ -206,8 +212,9 @@ def _judge(
     verdicts = {
         NOT_FINITE: ~jnp.isfinite(cut.error),
         TOO_TALL: eps * excess > leniency * tol,
-        TOO_SHARP: cut.error > tol,
+        TOO_SHARP: cut.error > jnp.maximum(tol, ROUGH_TOLERANCE),
         # Rounding the matrix moves its eigenvalues, unless zero is kept exact.
         TOO_STEEP: (eps * cut.steepness / 10 > tol) & (not exact_zero),
+        ROUGH: cut.error > tol,
     }
     return cut.degree, jnp.select(list(verdicts.values()), list(verdicts), FINE)

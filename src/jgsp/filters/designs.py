@@ -12,7 +12,7 @@ from jgsp.engine.tracing import require
 from jgsp.filters.response import Response, against
 
 
-class _Design(Response):
+class Design(Response):
     """A formula that is compiled once for all values of its parameters."""
 
     _is_monotone = True
@@ -25,13 +25,13 @@ class _Design(Response):
 
 
 @jax.jit
-def _compiled_gains(design: _Design, lam: Array) -> Array:
+def _compiled_gains(design: Design, lam: Array) -> Array:
     return design._gains(lam)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Heat(_Design):
+class Heat(Design):
     """Diffusion for a time ``t``: ``exp(-t λ)``."""
 
     t: Any
@@ -43,7 +43,7 @@ class Heat(_Design):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Tikhonov(_Design):
+class Tikhonov(Design):
     """The denoiser ``1 / (1 + gamma λ)``, which minimises ``‖x - y‖² + gamma xᵀ L x``."""
 
     gamma: Any
@@ -53,7 +53,7 @@ class Tikhonov(_Design):
         return 1 / (1 + gamma * lam)
 
 
-class _Pass(_Design):
+class _Pass(Design):
     width: Any
 
     @property

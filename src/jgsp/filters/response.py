@@ -29,11 +29,21 @@ class Response:
         raise NotImplementedError
 
     _is_monotone = False  # Then no narrow peak can hide between samples.
+    _if_infinite = ""  # What to tell a user whose response is not finite, if more is known.
 
     @property
     def _jumps(self) -> bool:
         """Whether the response is known to be discontinuous."""
-        return False
+        return any(part._jumps for part in self._inner)
+
+    @property
+    def _has_corners(self) -> bool:
+        """Whether it is, by its design, too rough for a polynomial to meet every tolerance."""
+        return any(part._has_corners for part in self._inner)
+
+    @property
+    def _inner(self) -> tuple["Response", ...]:
+        return ()
 
     def __add__(self, other: Any) -> "Response":
         return Sum((self, as_response(other)))
@@ -134,8 +144,8 @@ class Combination(Response):
         return self.combine([part(lam) for part in self.parts], lam.ndim)
 
     @property
-    def _jumps(self) -> bool:
-        return any(part._jumps for part in self.parts)
+    def _inner(self) -> tuple[Response, ...]:
+        return self.parts
 
 
 @jax.tree_util.register_dataclass

@@ -1,6 +1,6 @@
 """Graphs, their generators, and batches of them."""
 
-from jgsp.graphs.batching import stack, union
+from jgsp.graphs.batching import stack, stack_edges, union
 from jgsp.graphs.blocks import community, erdos_renyi, stochastic_block_model
 from jgsp.graphs.clouds import cube, random_ring, sensor, sphere, swiss_roll, two_moons
 from jgsp.graphs.components import connected_components
@@ -41,6 +41,7 @@ __all__ = [
     "sensor",
     "sphere",
     "stack",
+    "stack_edges",
     "star",
     "stochastic_block_model",
     "strong_product",

@@ -3,7 +3,8 @@
 import numpy as np
 
 from jgsp.engine.arguments import count
-from jgsp.graphs.checks import check_host_memory, check_size
+from jgsp.engine.arrays import check_memory
+from jgsp.graphs.checks import check_size
 from jgsp.graphs.graph import Graph
 from jgsp.graphs.pairs import around, pair_keys
 from jgsp.graphs.seeds import Seed, random_source
@@ -24,7 +25,7 @@ def barabasi_albert(n: int, m: int = 1, *, offset: int = 0, seed: Seed = 0) -> G
     if m >= n:
         raise ValueError(f"m, the edges of each new node, must be below n = {n}, but is {m}.")
     check_size(n, (n - m) * m)
-    check_host_memory(8 * n * offset, f"An offset of {offset:,}", "Lower it.")
+    check_memory(8 * n * offset, f"An offset of {offset:,}", "Lower it.", on_host=True)
     random, newcomers = random_source(seed), np.arange(m, n, dtype=np.int32)
 
     # The urn holds a ticket for each unit of a node's appeal. A newcomer adds a row to it: first

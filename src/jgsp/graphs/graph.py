@@ -11,7 +11,7 @@ from jax import Array
 
 from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_inexact
-from jgsp.engine.lanczos import Blocks
+from jgsp.engine.blocks import Blocks
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.padding import bucket, resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced

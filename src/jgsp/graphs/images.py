@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jgsp.engine.arguments import count
-from jgsp.graphs.checks import check_host_memory
+from jgsp.engine.arrays import check_memory
 from jgsp.graphs.graph import Graph
 from jgsp.graphs.lattices import grid
 from jgsp.graphs.points import Bandwidth, Metric, knn
@@ -50,7 +50,7 @@ def image_patches(
     sides = tuple(count(side, "patch", 1) for side in np.broadcast_to(patch, 2).tolist())
 
     needed = 32 * pixels.size * sides[0] * sides[1]  # The search holds four copies in float64.
-    check_host_memory(needed, "Comparing the patches", "Use a smaller image or patch.")
+    check_memory(needed, "Comparing the patches", "Use a smaller image or patch.", on_host=True)
     rows, columns = pixels.shape[:2]
     margins = [((side - 1) // 2, side // 2) for side in sides]
     padded = np.pad(pixels.reshape(rows, columns, -1), [*margins, (0, 0)], "symmetric")

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from jgsp.engine.layout import NOWHERE, Layout, build_layout
-from jgsp.engine.padding import bucket, resize
+from jgsp.engine.layout import NOWHERE, Layout, build_layout, check_index_range
+from jgsp.engine.padding import bucket, ragged, resize
 from jgsp.graphs.edges import group_pairs
 
 
@@ -24,16 +24,30 @@ class Pattern:
 
     @cached_property
     def parts(self) -> tuple[Layout, Array]:
-        edges, num_nodes, directed, typed = self._recipe
-        repeats = group_pairs(edges, directed=False) if directed or typed else None
-        pairs = edges if repeats is None else edges[repeats[0]]
+        edges, size, directed, typed = self._recipe
         with jax.core.eval_context():
-            layout, slots = build_layout(pairs, num_nodes, mirrored=directed)
-            if repeats is not None:
-                flipped = edges[:, :1] != pairs[repeats[1], :1]
-                slots = np.where(flipped, slots[repeats[1], ::-1], slots[repeats[1]])
-            slots[directed | (edges[:, 0] == edges[:, 1]), 1] = NOWHERE
+            layout, slots = _laid_out(edges, size, bucket(size), directed, typed)
             return layout, resize(slots, bucket(len(edges)), NOWHERE)
+
+    @classmethod
+    def stacked(
+        cls, edges: np.ndarray, counts: np.ndarray, shape: Any, *, directed: bool, typed: bool
+    ) -> "Pattern":
+        """Lay out many small graphs in one go.
+
+        Args:
+            edges: Those of all graphs, end to end, each with its own node numbers.
+            counts: Each graph's nodes and edges, shape ``(graphs, 2)``.
+            shape: What those are padded to.
+        """
+        check_index_range(len(counts) * shape[0], "padded nodes")
+        starts = np.repeat(np.arange(len(counts), dtype=np.int32) * shape[0], counts[:, 1])
+        with jax.core.eval_context():
+            spread = edges + starts[:, None]
+            layout, slots = _laid_out(spread, counts[:, 0], shape[0], directed, typed)
+            return cls.tree_unflatten(
+                None, (layout, ragged(slots, counts[:, 1], shape[1], NOWHERE))
+            )
 
     def sizes(self) -> tuple[int, ...]:
         """Give the bucketed numbers of nodes, edges, tiers and components."""
@@ -53,3 +67,16 @@ class Pattern:
         pattern = object.__new__(cls)
         pattern.parts = tuple(parts)
         return pattern
+
+
+def _laid_out(
+    edges: np.ndarray, sizes: Any, rows: int, directed: bool, typed: bool
+) -> tuple[Layout, np.ndarray]:
+    repeats = group_pairs(edges, directed=False) if directed or typed else None
+    pairs = edges if repeats is None else edges[repeats[0]]
+    layout, slots = build_layout(pairs, sizes, rows, mirrored=directed)
+    if repeats is not None:
+        flipped = edges[:, :1] != pairs[repeats[1], :1]
+        slots = np.where(flipped, slots[repeats[1], ::-1], slots[repeats[1]])
+    slots[directed | (edges[:, 0] == edges[:, 1]), 1] = NOWHERE
+    return layout, slots

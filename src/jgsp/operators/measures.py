@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jgsp.engine.arguments import checked_tolerance
 from jgsp.engine.arrays import as_signal
 from jgsp.engine.lanczos import largest_eigenvalue
 from jgsp.engine.tracing import eager_unless_traced, require
@@ -59,7 +60,7 @@ def lambda_max(operator: Any, *, tol: float | None = None) -> Array:
     operator = as_operator(operator)
     with eager_unless_traced(operator):
         if operator._matrix.reversible:
-            tol = (1e-5 if jnp.finfo(operator.dtype).bits == 32 else 1e-9) if tol is None else tol
+            tol = checked_tolerance(tol, operator.dtype, 1e-5, 1e-9)
             values, settled = largest_eigenvalue(operator._matrix, operator._members, tol)
             message = f"The largest eigenvalue did not settle to tol={tol:g}. Pass a larger tol."
             values = require(settled, message, values)

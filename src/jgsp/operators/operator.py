@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array
 
 from jgsp.engine.arrays import as_signal, check_memory
-from jgsp.engine.lanczos import Blocks, largest_eigenvalue
+from jgsp.engine.blocks import Blocks
+from jgsp.engine.lanczos import extreme_eigenvalues
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
 from jgsp.engine.tracing import known, require
@@ -58,7 +59,8 @@ class Operator:
 
     def todense(self) -> Array:
         """Give the operator as a dense array."""
-        check_memory(self.size, 2 * self.dtype.itemsize, "A dense matrix", "Use L @ x instead.")
+        needed = 2 * self.size**2 * self.dtype.itemsize
+        check_memory(needed, f"A dense matrix of {self.size:,} nodes", "Use L @ x instead.")
         return _todense(self)
 
     def _single(self) -> Matrix:
@@ -95,11 +97,33 @@ class Operator:
             return None
         matrix = jax.tree.map(known, self._matrix)
         with jax.core.eval_context():
-            high = largest_eigenvalue(matrix, None, 1e-4)[0][0]
-            if matrix.differences:
-                return np.array([0, high])
-            negated = replace(matrix, entries=-matrix.entries)
-            return np.array([-largest_eigenvalue(negated, None, 1e-4)[0][0], high])
+            return np.asarray(extreme_eigenvalues(matrix))
+
+    @property
+    def _ends(self) -> Array:
+        """The same ends, also under tracing; they are constants in derivatives."""
+        if self._extremes is not None:
+            return jax.device_put(self._extremes)
+        return extreme_eigenvalues(jax.lax.stop_gradient(self._matrix))
+
+    @property
+    def _parts(self) -> Blocks:
+        """The members of a union, or else the whole."""
+        return self._members or Blocks.whole(self._matrix.rows)
+
+    @property
+    def _hermitian(self) -> "Operator":
+        """The Hermitian operator with the same spectrum, if there is one."""
+        if self.hermitian or not self._matrix.reversible:
+            return self
+        return replace(self, _matrix=self._matrix.hermitian, hermitian=True)
+
+    def _refuse_union(self, action: str, remedy: str = "") -> None:
+        if self._members is not None and self._members.count > 1:
+            raise ValueError(
+                f"{action} would mix the members of this union. "
+                f"Map over jgsp.stack(graphs) with jax.vmap{remedy}."
+            )
 
     def __repr__(self) -> str:
         return f"Operator({self.size} x {self.size})"

@@ -1,22 +1,20 @@
 """The graph Fourier basis and its transforms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.arrays import along_rows, as_signal, check_memory
-from jgsp.engine.tracing import eager_unless_traced, require
-from jgsp.operators import Operator, as_operator
-from jgsp.spectral.eigenpairs import eigenpairs, matmul
+from jgsp.engine.arrays import along_rows, as_signal, matmul
+from jgsp.operators import Operator
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, repr=False)
 class Basis:
-    """An operator's eigenpairs, in order of rising frequency.
+    """An operator's eigenpairs, or the first few, in order of rising frequency.
 
     Attributes:
         eigenvalues: Shape ``(K,)``. Copies of a repeated eigenvalue are exactly equal.
@@ -28,6 +26,8 @@ class Basis:
         dual: Columns with ``dual.conj().T @ eigenvectors = I``; ``None`` if the basis is
             orthonormal, and so its own dual.
         operator: The operator that was decomposed.
+        cuts_eigenspace: Whether the last eigenvalue has further copies, which were left out. Its
+            vectors here are then an arbitrary part of its eigenspace.
     """
 
     eigenvalues: Array
@@ -36,80 +36,24 @@ class Basis:
     mask: Array
     dual: Array | None
     operator: Operator
+    cuts_eigenspace: Array
 
     @property
     def _inverse(self) -> Array:
         return (self.eigenvectors if self.dual is None else self.dual).conj().T
 
+    @property
+    def T(self) -> "Basis":
+        """The basis of the operator's transpose."""
+        if self.dual is None and not jnp.iscomplexobj(self.eigenvectors):
+            return self
+        dual = None if self.dual is None else self.eigenvectors.conj()
+        return replace(self, eigenvectors=self._inverse.T, dual=dual, operator=self.operator.T)
+
     def __repr__(self) -> str:
-        return f"Basis({self.operator.size} nodes)"
-
-
-def fourier_basis(operator: Any) -> Basis:
-    """Decompose an operator into eigenpairs, densely.
-
-    To differentiate a filter in the weights, use :func:`jgsp.apply` on the basis. Single
-    eigenvalues and eigenvectors have no derivative where an eigenvalue repeats.
-
-    Args:
-        operator: An operator or a matrix. A directed one must be diagonalisable.
-
-    Examples:
-        >>> import jgsp
-        >>> fourier_basis(jgsp.laplacian(jgsp.graphs.ring(4))).eigenvalues.tolist()
-        [0.0, 2.0, 2.0, 4.0]
-    """
-    operator = as_operator(operator)
-    is_real = operator._matrix.is_self_transposed
-    remedy = "jgsp.apply filters on the operator itself, with no basis."
-    check_memory(operator.size, 48 if is_real else 96, "A dense Fourier basis", remedy)
-    with eager_unless_traced(operator):
-        basis, is_sound = _fourier_basis(operator)
-        message = (
-            "The operator is not diagonalisable, or too nearly so for this precision, so it has "
-            "no Fourier basis. Apply a jgsp.filters.Polynomial, or use the magnetic Laplacian."
-        )
-        if operator._matrix.reversible:
-            return basis
-        arrays = basis.eigenvalues, basis.eigenvectors, basis.frequencies
-        values, vectors, frequencies = (require(is_sound, message, array) for array in arrays)
-        return Basis(values, vectors, frequencies, basis.mask, basis.dual, operator)
-
-
-@jax.jit
-def _fourier_basis(operator: Operator) -> tuple[Basis, Array]:
-    matrix, size = operator._matrix, operator.size
-    values, vectors, inverse, mask = eigenpairs(
-        matrix.hermitian if matrix.reversible else matrix, size
-    )
-    if not matrix.reversible:
-        norms = jnp.sqrt(jnp.where(mask, (vectors * vectors.conj()).real.sum(0), 1))
-        vectors, inverse = vectors / norms[None], inverse * norms[:, None]
-    elif not operator.hermitian:
-        scales = (matrix.at_nodes(matrix.balance) / jnp.sqrt(matrix.at_nodes(matrix.mass)))[:size]
-        vectors, inverse = vectors * scales[:, None], inverse / scales[None]
-    condition = jnp.linalg.norm(inverse, axis=1).max(initial=0)
-    is_sound = condition < min(1e6, 1e-4 / jnp.finfo(vectors.dtype).eps.item())
-
-    frequencies = jnp.abs(values) if jnp.iscomplexobj(values) else values
-    if operator.shift:
-        radius = jnp.abs(values).max(initial=0)
-        frequencies = jnp.where(mask, jnp.abs(1 - values / jnp.where(radius == 0, 1, radius)), 0)
-    order = jnp.lexsort((values.imag, -values.real, frequencies, ~mask))
-    phases = _phases(vectors)
-    dual = None if operator.hermitian else (inverse.conj().T / phases)[:, order]
-    vectors = (vectors / phases)[:, order]
-    return Basis(values[order], vectors, frequencies[order], mask[order], dual, operator), is_sound
-
-
-def _phases(vectors: Array) -> Array:
-    if not vectors.size:
-        return vectors
-    sizes = jnp.abs(vectors)
-    first = jnp.argmax(sizes >= 0.999 * sizes.max(0, keepdims=True), axis=0, keepdims=True)
-    pivots = jnp.take_along_axis(vectors, first, axis=0)
-    pivots = jnp.where(pivots == 0, 1, pivots)
-    return pivots / jnp.abs(pivots)
+        size, shape = self.operator.size, getattr(self.eigenvalues, "shape", ())
+        part = f", {shape[-1]} pairs" if shape and shape[-1] != size else ""
+        return f"Basis({size} nodes{part})"
 
 
 def single(basis: Basis) -> Basis:

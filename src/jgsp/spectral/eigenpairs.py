@@ -1,5 +1,6 @@
 """Dense eigendecompositions whose derivatives stay finite at repeated eigenvalues."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -7,7 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jgsp.engine.arrays import matmul, widest
+from jgsp.engine.blocks import Blocks
+from jgsp.engine.dense import eigh, padded_apart
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.tracing import differentiable_if
 
 
 class Eigenpairs(NamedTuple):
@@ -19,68 +24,89 @@ class Eigenpairs(NamedTuple):
     mask: Array
 
 
-def matmul(left: Array, right: Array) -> Array:
-    """Contract with the first axis of ``right``, in full precision on every device."""
-    return jnp.tensordot(left, right, 1, precision="highest")
-
-
-def eigenpairs(matrix: Matrix, size: int) -> Eigenpairs:
-    """Decompose a matrix that is Hermitian if it is ``reversible``."""
-    frozen = _decompose(lax.stop_gradient(matrix), size)
-    dense = matrix.todense(size).astype(frozen.vectors.dtype)
-    values, vectors, inverse = _attach(dense, *frozen[:3])
+def eigenpairs(matrix: Matrix, size: int, blocks: Blocks | None = None) -> Eigenpairs:
+    """Decompose a matrix that is Hermitian if it is ``reversible``, or each of its blocks."""
+    each: Any = (lambda function: function) if blocks is None else jax.vmap
+    live, dtype = matrix.live[:size], matrix.entries.dtype
+    counts = live.sum() if blocks is None else blocks.ranks(live)[1]
+    # In float32, small eigenvalues would blur, which long diffusions magnify.
+    with widest(dtype) as wide:
+        exact = lax.stop_gradient(matrix).astype(wide)
+        if not matrix.reversible:
+            frozen = _general(exact.todense(size), counts, dtype)
+        elif blocks is None and matrix.layout is not None:
+            places, entries = exact.hermitian.triplets()
+            frozen = _hermitian(matrix, entries, counts, places, size)
+        else:
+            frozen = each(partial(_hermitian, matrix))(
+                exact.hermitian.todense(size, blocks), counts
+            )
+    dense = matrix.todense(size, blocks).astype(frozen.vectors.dtype)
+    values, vectors, inverse = each(_attach)(dense, *frozen[:3])
     return Eigenpairs(values, vectors, inverse, frozen.mask)
 
 
-def _decompose(matrix: Matrix, size: int) -> Eigenpairs:
-    dtype, live = matrix.entries.dtype, matrix.live[:size]
-    # In float32, LAPACK would blur small eigenvalues, which long diffusions magnify.
-    with jax.enable_x64(jax.default_backend() != "tpu"):
-        wide = jax.dtypes.canonicalize_dtype(np.result_type(dtype, np.float64))
-        matrix = matrix.astype(wide)
-        dense = (matrix.hermitian if matrix.reversible else matrix).todense(size)
-        beyond = 2 * jnp.abs(dense).sum(1).max(initial=0)
-        beyond = jnp.where(beyond == 0, 1, beyond)
-        dense += jnp.diag(jnp.where(live, 0, beyond))  # Sets padding apart from every eigenvalue.
-        if matrix.reversible:
-            values, vectors = jnp.linalg.eigh(dense)
-            inverse, dtypes = vectors.conj().T, (jnp.finfo(dtype).dtype, dtype)
-        else:
-            values, vectors = jnp.linalg.eig(dense)
-            inverse, dtypes = jnp.linalg.inv(vectors), (np.result_type(dtype, 1j),) * 2
-        mask = ~(values.real > 0.75 * beyond)
-        values = _snapped(jnp.where(mask, values, 0), mask, dtype, relative=matrix.differences)
-        kept = live[:, None] & mask[None]
-        vectors, inverse = jnp.where(kept, vectors, 0), jnp.where(kept.T, inverse, 0)
-        return Eigenpairs(
-            values.astype(dtypes[0]), vectors.astype(dtypes[1]), inverse.astype(dtypes[1]), mask
-        )
+def _hermitian(matrix: Matrix, entries: Array, count: Array, *where: Any) -> Eigenpairs:
+    dtype = matrix.entries.dtype
+    values, vectors = eigh(entries, count, dtype, *where)
+    mask = jnp.arange(len(values)) < count
+    values = _rounded(values, mask, dtype, relative=matrix.differences)
+    return Eigenpairs(values.astype(jnp.finfo(dtype).dtype), vectors, vectors.conj().T, mask)
 
 
-def _snapped(values: Array, mask: Array, dtype: np.dtype, *, relative: bool) -> Array:
+def _general(dense: Array, count: Array, dtype: np.dtype) -> Eigenpairs:
+    values, vectors = jnp.linalg.eig(padded_apart(dense, count))
+    inverse, dtype = jnp.linalg.inv(vectors), np.result_type(dtype, 1j)
+    mask = jnp.argsort(jnp.argsort(values.real)) < count
+    values = _rounded(jnp.where(mask, values, 0), mask, dtype, relative=False)
+    kept = (jnp.arange(len(dense)) < count)[:, None] & mask[None]
+    vectors, inverse = jnp.where(kept, vectors, 0), jnp.where(kept.T, inverse, 0)
+    return Eigenpairs(values.astype(dtype), vectors.astype(dtype), inverse.astype(dtype), mask)
+
+
+def snapped(values: Array, mask: Array, blur: Array) -> Array:
     """Make zero exact, and the copies of an eigenvalue equal, so that cut-offs treat them alike.
 
-    Rounding the weights moves a Laplacian's eigenvalues only relative to their own size.
+    Real values must be sorted. Each may be off by its ``blur``.
     """
+    if jnp.iscomplexobj(values):
+        copies = (jnp.abs(values[:, None] - values[None]) <= blur[:, None]) & mask[None]
+        means = jnp.where(copies, values[None], 0).sum(1) / jnp.maximum(copies.sum(1), 1)
+    else:
+        is_joined = (jnp.diff(values) <= jnp.maximum(blur[1:], blur[:-1])) & mask[1:]
+        first = jnp.concatenate([values[:1], jnp.where(is_joined, -jnp.inf, values[1:])])
+        last = jnp.concatenate([jnp.where(is_joined, jnp.inf, values[:-1]), values[-1:]])
+        means = (lax.cummax(first) + lax.cummin(jnp.where(mask, last, jnp.inf), reverse=True)) / 2
+    return jnp.where((jnp.abs(means) <= blur) | ~mask, 0, means)
+
+
+def _rounded(values: Array, mask: Array, dtype: np.dtype, *, relative: bool) -> Array:
+    """Snap values; rounding the weights moves a Laplacian's only relative to their own size."""
     scale, eps = jnp.abs(values).max(initial=0), jnp.finfo(values.dtype).eps
-    blur = (
-        4 * jnp.finfo(dtype).eps.item() * (jnp.abs(values) if relative else scale)
-        + 100 * eps * scale
-    )
-    blur = jnp.broadcast_to(blur, values.shape)
-    copies = (jnp.abs(values[:, None] - values[None]) <= blur[:, None]) & mask[None]
-    means = jnp.where(copies, values[None], 0).sum(1) / jnp.maximum(copies.sum(1), 1)
+    sizes = jnp.abs(values) if relative else jnp.broadcast_to(scale, values.shape)
+    values = snapped(values, mask, 4 * jnp.finfo(dtype).eps.item() * sizes + 100 * eps * scale)
     grain = jnp.ldexp(32 * eps, jnp.frexp(scale)[1])  # Lands round values exactly.
-    return jnp.where(jnp.abs(means) <= blur, 0, jnp.round(means / grain) * grain)
+    return jnp.round(values / grain) * grain
+
+
+def first_order_change(values: Array, change: Array, present: Array) -> tuple[Array, Array]:
+    """Give how values move and vectors turn, for a change of the matrix in their basis.
+
+    Within a repeated eigenvalue, vectors do not turn and the copies move by their mean. That is
+    exact for all that depends on whole eigenspaces only, but a second turn would not be.
+    """
+    gaps = values[None] - values[:, None]
+    copies = (gaps == 0) & present[None] & present[:, None]
+    gaps = differentiable_if(copies.sum() == present.sum(), gaps)
+    turn = change * jnp.where(gaps == 0, 0, 1 / jnp.where(gaps == 0, 1, gaps))
+    shares = (copies / jnp.maximum(copies.sum(1, keepdims=True), 1)).astype(change.dtype)
+    moves = matmul(shares, jnp.diagonal(change))
+    return moves if jnp.iscomplexobj(values) else moves.real, turn
 
 
 @jax.custom_jvp
 def _attach(dense: Array, values: Array, vectors: Array, inverse: Array) -> tuple[Array, ...]:
-    """Return a known decomposition of ``dense``, with derivatives in ``dense``.
-
-    Within a repeated eigenvalue, vectors do not turn and the copies move by their mean. That is
-    exact for all that depends on whole eigenspaces only.
-    """
+    """Return a known decomposition of ``dense``, with derivatives in ``dense``."""
     return values, vectors, inverse
 
 
@@ -88,11 +114,5 @@ def _attach(dense: Array, values: Array, vectors: Array, inverse: Array) -> tupl
 def _attach_jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
     values, vectors, inverse = result = _attach(*primals)
     change = matmul(matmul(inverse, tangents[0]), vectors)
-    gaps = values[None] - values[:, None]
-    present = (vectors != 0).any(0)
-    copies = (gaps == 0) & present[None] & present[:, None]
-    turn = change * jnp.where(gaps == 0, 0, 1 / jnp.where(gaps == 0, 1, gaps))
-    shares = (copies / jnp.maximum(copies.sum(1, keepdims=True), 1)).astype(change.dtype)
-    moves = matmul(shares, jnp.diagonal(change))
-    moves = moves if jnp.iscomplexobj(values) else moves.real
+    moves, turn = first_order_change(values, change, (vectors != 0).any(0))
     return result, (moves, matmul(vectors, turn), -matmul(turn, inverse))

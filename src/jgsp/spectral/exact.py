@@ -9,30 +9,40 @@ carries the first and second derivatives.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.arrays import along_rows, quotient
-from jgsp.engine.tracing import differentiable_if, is_traced, require
+from jgsp.engine.arrays import along_rows, matmul, quotient
+from jgsp.engine.series import product
+from jgsp.engine.tracing import departure, differentiable_if, is_traced, require, zeros_batched_like
 from jgsp.spectral.basis import Basis, in_precision_of
-from jgsp.spectral.eigenpairs import matmul
 
 Gains = Callable[[Array], Array]
 
+_NOT_FINITE = "The response is NaN or infinite at an eigenvalue. Guard it with jnp.where."
+_CUT = (
+    "This basis cuts through its last eigenspace, so the result would depend on an arbitrary "
+    "choice of vectors. Choose another k, or a response that is zero at that eigenvalue."
+)
 
-def filter_exactly(response: Gains, basis: Basis, x: Array) -> Array:
-    """Compute ``g(L) x``, where ``response`` maps shape ``(K,)`` to ``(K, *bank)``."""
-    values = _evaluation_points(basis)
+
+def filter_exactly(
+    response: Gains, basis: Basis, x: Array, *, summed: bool = False, if_infinite: str = ""
+) -> Array:
+    """Compute ``g(L) x`` on the basis's span; ``response`` maps ``(K,)`` to ``(K, *bank)``."""
+    values = evaluation_points(basis)
     gains = response(values)
-    message = "The response is NaN or infinite at an eigenvalue. Guard it with jnp.where."
-    gains = require(jnp.isfinite(gains).all(), message, gains)
+    gains = require(jnp.isfinite(gains).all(), if_infinite or _NOT_FINITE, gains)
+    if len(values) < len(x):
+        matters = jnp.abs(gains[-1:]) > 1e-5 * jnp.abs(gains).max(0, keepdims=True)
+        gains = require(~(basis.cuts_eigenspace & matters.any()), _CUT, gains)
     is_varying = is_traced(basis.operator._matrix.entries)
-    y = _filter(
-        basis, values, gains, _derivatives(response, basis, values) if is_varying else None, x
-    )
+    derivatives = _derivatives(response, basis, values) if is_varying else None
+    y = _filter(basis, values, gains, derivatives, x, summed=summed)
 
     is_real = not (basis.operator._matrix.is_complex or jnp.iscomplexobj(x))
     if jnp.iscomplexobj(values) and is_real and not jnp.iscomplexobj(response(values.real)):
@@ -43,7 +53,8 @@ def filter_exactly(response: Gains, basis: Basis, x: Array) -> Array:
 
 
 @jax.jit
-def _evaluation_points(basis: Basis) -> Array:
+def evaluation_points(basis: Basis) -> Array:
+    """Give the eigenvalues as constants, with a true one in the place of padding."""
     return lax.stop_gradient(jnp.where(basis.mask, basis.eigenvalues, basis.eigenvalues[:1]))
 
 
@@ -82,27 +93,40 @@ def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, .
     return slopes, guarded(slope(slope(response))), is_pointwise
 
 
-@jax.jit
-def _filter(basis: Basis, values: Array, gains: Array, derivatives: Any, x: Array) -> Array:
-    size, shape = len(x), x.shape + gains.shape[1:]
-    x = x.reshape(size, math.prod(x.shape[1:]))
-    filters = math.prod(gains.shape[1:])
-    gains = gains.reshape(size, filters)
+@partial(jax.jit, static_argnames="summed")
+def _filter(
+    basis: Basis, values: Array, gains: Array, derivatives: Any, x: Array, *, summed: bool
+) -> Array:
+    (size, pairs), bank = basis.eigenvectors.shape, gains.shape[1:]
+    shape, filters = x.shape[: x.ndim - len(bank)] if summed else x.shape, math.prod(bank)
+    x = x.reshape(size, math.prod(shape[1:]), filters if summed else 1)
+    gains = gains.reshape(pairs, filters)
     # Work with the matrix before balancing, whose null space no weight can move.
     matrix = basis.operator._matrix
     balance, core = matrix.at_nodes(matrix.balance)[:size, None], replace(matrix, balance=None)
-    vectors = lax.stop_gradient(basis.eigenvectors / balance)
-    inverse = lax.stop_gradient(basis._inverse * balance.T)
-    x = quotient(x, balance)
-    y = matmul(vectors, matmul(inverse, x)[..., None] * gains[:, None])
+    moving = quotient(basis.eigenvectors, balance), basis._inverse * balance.T
+    vectors, inverse = lax.stop_gradient(moving)
+    x = quotient(x, balance[..., None])
+
+    def expanded(vectors: Array, coefficients: Array) -> Array:
+        return matmul(vectors, coefficients.sum(-1, keepdims=True) if summed else coefficients)
+
+    weighed = matmul(inverse, x) * gains[:, None]
+    y = expanded(vectors, weighed)
     if derivatives is not None:
         *orders, is_pointwise = derivatives
-        dense = core.todense(size).astype(vectors.dtype)
-        change = _change(differentiable_if(is_pointwise, dense), vectors, inverse)
-        tables = _divided_differences(values, gains, *(g.reshape(size, filters) for g in orders))
-        term = matmul(vectors, _perturbation(change, *tables, matmul(inverse, core.centred(x))))
+        is_full, centred = pairs == size, core.centred(x)
+        images = matmul(core.todense(size), vectors) if is_full else product(core, vectors)
+        change = departure(matmul(inverse, differentiable_if(is_pointwise, images)))
+        tables = _divided_differences(values, gains, *(g.reshape(pairs, filters) for g in orders))
+        term = expanded(vectors, _perturbation(change, *tables, matmul(inverse, centred)))
         y += core.centred(term) if matrix.mass is None else term
-    return (y * balance[..., None]).reshape(shape)
+        if not is_full:  # The subspace itself moves too.
+            right, left = (_first_order(departure(part)) for part in moving)
+            y += expanded(right - matmul(vectors, matmul(inverse, right)), weighed)
+            beyond = x - matmul(vectors, matmul(inverse, x))
+            y += expanded(vectors, matmul(left, beyond) * gains[:, None])
+    return (y * balance[..., None]).reshape(shape if summed else shape + bank)
 
 
 def _divided_differences(
@@ -127,22 +151,6 @@ def _divided_differences(
     return first, second, jnp.where(close, 0, -1 / safe)[..., 0]
 
 
-def _zeros(shape: tuple[int, ...], *inputs: Array) -> Array:
-    """Make zeros that ``vmap`` batches like the inputs, as it does a custom derivative."""
-    return jnp.broadcast_to(sum(array[:0].sum() for array in inputs), shape)
-
-
-@jax.custom_jvp
-def _change(dense: Array, vectors: Array, inverse: Array) -> Array:
-    """Give the matrix's departure from its present value, in the fixed basis: zero."""
-    return _zeros(dense.shape, dense, vectors, inverse)
-
-
-@_change.defjvp
-def _change_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    return _change(*primals), matmul(matmul(primals[2], tangents[0]), primals[1])
-
-
 @jax.custom_jvp
 def _first_order(change: Array) -> Array:
     """Mark a value that may be differentiated once; further derivatives are NaN."""
@@ -155,13 +163,13 @@ def _first_order_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
 
 
 def _act(table: Array, coefficients: Array) -> Array:
-    return jnp.einsum("ijf,jc->icf", table, coefficients, precision="highest")
+    return jnp.einsum("ijf,jcf->icf", table, coefficients, precision="highest")
 
 
 @jax.custom_jvp
 def _perturbation(change: Array, first: Array, second: Array, turns: Array, c: Array) -> Array:
     """Give ``(g(Λ + change) - g(Λ)) c`` at ``change = 0``."""
-    return _zeros((*c.shape, first.shape[-1]), change, first, second, turns, c)
+    return zeros_batched_like((*c.shape[:2], first.shape[-1]), change, first, second, turns, c)
 
 
 @_perturbation.defjvp

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -25,7 +26,15 @@ def supports(form: Form) -> bool:
     matrix = form.matrix
     if matrix.layout is None or matrix.is_complex or form.directions:
         return False
-    return (form.hole != "entries" or form.can_retrace) and _is_available()
+    return (form.hole != "entries" or form.can_retrace) and is_usable()
+
+
+def is_usable() -> bool:
+    """Tell whether kernels can run here, and are wanted."""
+    choice = os.environ.get("JGSP_LOWERING", "auto")
+    if choice not in ("auto", "portable"):
+        raise ValueError(f"JGSP_LOWERING must be 'auto' or 'portable', not {choice!r}.")
+    return choice == "auto" and _is_available()
 
 
 @functools.cache
@@ -60,6 +69,20 @@ def pull_back(form: Form) -> tuple[Array, Array]:
     """Give the gradients in x and in the coefficients of one filter, from one recurrence."""
     _check_shapes(form)
     return _call(_transposed(form), p.ASCENT, form.y, form.x, replace(form, hole="x").shape)
+
+
+def eigenpairs(entries: Array, size: Array, places: Any, *, padded: int, dtype: Any) -> Any:
+    """Compute :func:`jgsp.engine.dense.eigh` for real entries in float64."""
+    from jgsp.engine.cpu import targets  # Numba is slow to import.
+
+    positions: Any = np.zeros(0, np.int32)
+    if places is not None:
+        rows, columns = (jnp.minimum(place, padded) for place in places)
+        positions = rows << 16 | columns
+    shapes = jax.ShapeDtypeStruct((padded,), np.float64), jax.ShapeDtypeStruct((padded,) * 2, dtype)
+    call = jax.ffi.ffi_call(targets.register_eigenpairs(), shapes, vmap_method="broadcast_all")
+    plan = np.array([padded, np.dtype(dtype).itemsize], np.int32)
+    return call(plan, size.reshape(1), positions, entries)
 
 
 def _transposed(form: Form) -> Form:

@@ -102,6 +102,8 @@ def _add_terms(zero: Any, task: Any, k: int, rows: Rows) -> None:
     """Add term ``k`` to the results and, if ``k`` is odd, the term before it."""
     even, odd = task.work, task.work + k % 2 * task.plane_bytes
     table = task.coefficients + (k - k % 2) * task.term_bytes
+    if k > 1 and _all_zero(zero, table, (1 + k % 2) * task.filters * zero.width):
+        return
     for j in range(task.filters):
         plane, of_even = task.results + j * task.plane_bytes, per_channel(zero, table, j)
         of_odd = per_channel(zero, table + task.term_bytes, j) if k % 2 else zero
@@ -109,6 +111,14 @@ def _add_terms(zero: Any, task: Any, k: int, rows: Rows) -> None:
             total = load(zero, plane, row) if k > 1 else zero
             total += of_even * load(zero, even, row) + of_odd * load(zero, odd, row)
             store(total, plane, row)
+
+
+@inlined
+def _all_zero(zero: Any, address: int, count: int) -> bool:
+    values, i = numbers(zero, address), 0
+    while i < count and values[i] == 0:
+        i += 1
+    return i == count
 
 
 @inlined

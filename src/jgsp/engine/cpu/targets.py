@@ -12,7 +12,7 @@ import llvmlite.binding
 import numba
 from numba.core.ccallback import CFunc
 
-from jgsp.engine.cpu import sweeps, threads
+from jgsp.engine.cpu import eigen, sweeps, threads
 from jgsp.engine.cpu.protocol import KERNELS
 
 _FAILURE = ctypes.create_string_buffer(
@@ -37,19 +37,30 @@ def register(bits: int, rows: int, width: int) -> tuple[str, int]:
     kernel = 2 * width.bit_length() + bits // 64
     name = f"jgsp_f{bits}_{rows}x{width}"
     with _lock:
-        if "handle" not in _compiled:
-            llvmlite.binding.add_symbol("jgsp_sweeps", ctypes.addressof(_SWEEPS))
-            _compiled["help_out"] = _compile(threads.help_out, 1)
-            llvmlite.binding.add_symbol("jgsp_help_out", _compiled["help_out"].address)
-            llvmlite.binding.add_symbol("jgsp_failure", ctypes.addressof(_FAILURE))
-            _compiled["handle"] = _compile(threads.handle, 1)
         if name not in _compiled:
+            llvmlite.binding.add_symbol("jgsp_sweeps", ctypes.addressof(_SWEEPS))
             sweep = _compile(sweeps.specialise(bits, rows, width), 5)
             _SWEEPS[kernel] = sweep.address
-            capsule = jax.ffi.pycapsule(_compiled["handle"].ctypes)
-            jax.ffi.register_ffi_target(name, capsule, platform="cpu")
+            _register(name, threads.handle, threads.run_tickets)
             _compiled[name] = sweep
     return name, kernel
+
+
+def register_eigenpairs() -> str:
+    """Make the small eigensolver available; give the name of its FFI target."""
+    with _lock:
+        if eigen.handle not in _compiled:
+            _register("jgsp_eigenpairs", eigen.handle, eigen.decompose_members)
+    return "jgsp_eigenpairs"
+
+
+def _register(name: str, handler: Any, worker: Any) -> None:
+    if handler not in _compiled:
+        _compiled[worker] = _compile(worker, 1)
+        llvmlite.binding.add_symbol(f"jgsp_{worker.__name__}", _compiled[worker].address)
+        llvmlite.binding.add_symbol("jgsp_failure", ctypes.addressof(_FAILURE))
+        _compiled[handler] = _compile(handler, 1)
+    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(_compiled[handler].ctypes), platform="cpu")
 
 
 def _compile(function: Any, arity: int) -> CFunc:

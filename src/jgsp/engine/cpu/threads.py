@@ -1,36 +1,14 @@
-"""Serving a call from XLA on XLA's own threads.
+"""Serving a call of the recurrence.
 
-Threads claim numbered tickets in order and wait only for tickets already claimed, so a helper
-that the pool starts late, or never, holds nobody up. Given several sets of work arrays, a ticket
-is a whole task; given one, tasks take turns and a ticket is a part of one.
+Given several sets of work arrays, a ticket is a whole task; given one, tasks take turns and a
+ticket is a part of one.
 """
 
-import sys
-
+from jgsp.engine.cpu import jobs, tasks, xla
 from jgsp.engine.cpu import protocol as p
-from jgsp.engine.cpu import tasks, xla
-from jgsp.engine.cpu.machine import (
-    LINE,
-    calloc,
-    fetch_add,
-    free,
-    inlined,
-    ints,
-    madvise,
-    native,
-    stack_bytes,
-    struct,
-    symbol,
-    wait_for,
-    words,
-)
+from jgsp.engine.cpu.machine import fetch_add, inlined, ints, native, stack_bytes, symbol, wait_for
 from jgsp.engine.cpu.tasks import TASK_BYTES, as_task, plan_of, tile_count
 from jgsp.engine.cpu.tiling import TILING_BYTES, as_tiling, cut, needed_before, run_ticket
-
-# A job is on the heap, and the last thread to leave frees it: a helper may outlive the call.
-_as_job, _ = struct("frame tiling tickets broken")
-_CLAIMED, _FINISHED, _USERS, _SLOTS, _JOB_BYTES = (n * LINE for n in range(2, 7))
-_HUGE_PAGE, _MADV_HUGEPAGE, _IS_LINUX = 2 << 20, 14, sys.platform == "linux"
 
 
 @inlined
@@ -52,53 +30,27 @@ def _run_whole_tasks(frame: int, first: int, last: int, slot: int) -> bool:
     return True
 
 
-@native
-def _work(address: int) -> None:
-    job, slot = _as_job(address), -1
-    while True:
-        ticket = fetch_add(address + _CLAIMED, 1)
-        if ticket >= job.tickets:
-            return
-        if job.tiling:
-            wait_for(address + _FINISHED, needed_before(as_tiling(job.tiling), ticket))
-            run_ticket(as_tiling(job.tiling), ticket)
+def run_tickets(address: int) -> int:
+    """Work on a job, whose detail is a tiling or, for whole tasks, 0."""
+    job, slot, ticket = jobs.as_job(address), -1, jobs.claim(address)
+    while ticket >= 0:
+        if job.detail:
+            wait_for(address + jobs.FINISHED, needed_before(as_tiling(job.detail), ticket))
+            run_ticket(as_tiling(job.detail), ticket)
         else:
-            slot = fetch_add(address + _SLOTS, 1) if slot < 0 else slot
+            slot = fetch_add(address + jobs.SLOTS, 1) if slot < 0 else slot
             each = _members(job.frame) * tile_count(plan_of(job.frame)) // job.tickets
             if not _run_whole_tasks(job.frame, ticket * each, (ticket + 1) * each, slot):
                 job.broken = 1
-        fetch_add(address + _FINISHED, 1)
-
-
-@inlined
-def _leave(address: int) -> None:
-    if fetch_add(address + _USERS, -1) == 1:
-        free(address)
-
-
-def help_out(address: int) -> int:
-    """Work on a job from a thread of XLA's pool."""
-    _work(address)
-    _leave(address)
+        fetch_add(address + jobs.FINISHED, 1)
+        ticket = jobs.claim(address)
+    jobs.leave(address)
     return 0
 
 
-@native
+@inlined
 def _run(frame: int, tiling: int, tickets: int, threads: int) -> bool:
-    """Finish all tickets with up to ``threads`` threads; tell whether that went well."""
-    address = calloc(_JOB_BYTES, 1)
-    if not address:
-        return False
-    job = _as_job(address)
-    job.frame, job.tiling, job.tickets, words(address + _USERS)[0] = frame, tiling, tickets, threads
-    for _ in range(threads - 1):
-        if not xla.schedule(frame, symbol("jgsp_help_out"), address):
-            _leave(address)
-    _work(address)
-    wait_for(address + _FINISHED, tickets)
-    sound = not job.broken
-    _leave(address)
-    return sound
+    return jobs.run(frame, symbol("jgsp_run_tickets"), tiling, tickets, threads)
 
 
 @native
@@ -120,10 +72,7 @@ def _ready_results(frame: int) -> None:
     for index in range(p.WORK + 1):
         buffer = xla.result(frame, index)
         start, size = xla.member(buffer, 0, 1), xla.member_size(buffer) * plan[p.ITEMSIZE]
-        page = -(-start // _HUGE_PAGE) * _HUGE_PAGE
-        pages = (start + xla.length(buffer, 0) * size - page) // _HUGE_PAGE
-        if _IS_LINUX and pages > 0:  # Faulting in small pages costs as much as the arithmetic.
-            madvise(page, pages * _HUGE_PAGE, _MADV_HUGEPAGE)
+        jobs.ask_for_huge_pages(start, xla.length(buffer, 0) * size)
         for member in range(0 if index == p.WORK else _members(frame)):
             written = 0  # Sums start from zero, and padding nodes stay zero.
             if index == p.OUT and plan[p.MODE] != p.GRADIENT:

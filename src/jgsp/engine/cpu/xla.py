@@ -46,11 +46,21 @@ def member_size(buffer: int) -> int:
     return size
 
 
+@inlined
+def data(buffer: int) -> int:
+    return words(buffer)[_DATA]
+
+
+@inlined
+def element_count(buffer: int) -> int:
+    return length(buffer, 0) * member_size(buffer)
+
+
 @native
 def member(buffer: int, index: int, itemsize: int) -> int:
     """Give the address of a member of the batch, or 0 if the buffer is empty."""
     size = member_size(buffer) * itemsize
-    return words(buffer)[_DATA] + (index * size if length(buffer, 0) > 1 else 0) if size else 0
+    return data(buffer) + (index * size if length(buffer, 0) > 1 else 0) if size else 0
 
 
 @native

@@ -1,0 +1,64 @@
+"""Eigenpairs of dense Hermitian matrices, in double precision where the device has it."""
+
+from functools import partial
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jgsp.engine import cpu as kernel
+from jgsp.engine.arrays import widest
+
+KERNEL_LIMIT = 256
+"""Beyond this size, LAPACK's blocked routines are faster than the kernel."""
+
+
+def eigh(
+    entries: Array,
+    size: Any,
+    dtype: Any,
+    places: tuple[Array, Array] | None = None,
+    padded: int = 0,
+) -> tuple[Array, Array]:
+    """Decompose the leading ``size`` rows of a matrix. Padded pairs come last, and are zero.
+
+    Args:
+        entries: The matrix; or values to add at ``places``, in a matrix of ``padded`` rows.
+        size: The rows in use, which may be traced.
+        dtype: That of the vectors. The values stay wide, so call this within :func:`widest`.
+        places: A row and a column for each entry.
+        padded: The size of the results, if there are ``places``.
+    """
+    padded = len(entries) if places is None else padded
+    with widest(dtype) as wide:
+        operands = entries.astype(wide), jnp.asarray(size, jnp.int32), places
+        portable = partial(_by_lapack, padded=padded, dtype=dtype)
+        if wide != jnp.float64 or not 0 < padded <= KERNEL_LIMIT or not kernel.is_usable():
+            return portable(*operands)
+        on_cpu = partial(kernel.eigenpairs, padded=padded, dtype=dtype)
+        return lax.platform_dependent(*operands, cpu=on_cpu, default=portable)
+
+
+def eigh_rounded(dense: Array, size: Any) -> tuple[Array, Array]:
+    """Give :func:`eigh` in the precision of the matrix."""
+    with widest(dense.dtype):
+        values, vectors = eigh(dense, size, dense.dtype)
+        return values.astype(jnp.finfo(dense.dtype).dtype), vectors
+
+
+def padded_apart(dense: Array, size: Array) -> Array:
+    """Give padding an eigenvalue whose real part is well above all others."""
+    live = jnp.arange(len(dense)) < size
+    dense = jnp.where(live[:, None] & live[None], dense, 0)
+    beyond = 2 * jnp.abs(dense).sum(1).max(initial=0)
+    return dense + jnp.diag(jnp.where(live, 0, jnp.where(beyond == 0, 1, beyond)))
+
+
+def _by_lapack(entries: Array, size: Array, places: Any, *, padded: int, dtype: Any) -> Any:
+    if places is not None:
+        entries = jnp.zeros((padded, padded), entries.dtype).at[places].add(entries)
+    values, vectors = jnp.linalg.eigh(padded_apart(entries, size))
+    live = jnp.arange(padded) < size
+    return jnp.where(live, values, 0), jnp.where(live[:, None] & live[None], vectors, 0).astype(
+        dtype
+    )

@@ -1,0 +1,99 @@
+"""Differentiable linear solves, one for each column. A column that does not converge is NaN."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jgsp.engine.tracing import nan_unless
+
+Linear = Callable[[Array], Array]
+Solver = Callable[[Linear, Array], Array]
+
+RESTART = 24
+"""The vectors that GMRES keeps for each column."""
+REFINEMENTS = 4
+
+
+def solve(multiply: Linear, b: Array, solver: Solver) -> Array:
+    """Give ``x`` with ``multiply(x) = b``; its derivatives take further solves, not a tape."""
+
+    def in_own_units(multiply: Linear, b: Array) -> Array:  # Squares of b might overflow.
+        units = jnp.abs(b).max(0, keepdims=True, initial=0)
+        units = jnp.where(units == 0, 1, units)
+        return units * solver(multiply, b / units)
+
+    def transposed(multiply: Linear, b: Array) -> Array:
+        # Conjugating keeps a Hermitian matrix as it was, and so its preconditioner.
+        return in_own_units(lambda x: multiply(x.conj()).conj(), b.conj()).conj()
+
+    return lax.custom_linear_solve(multiply, b, in_own_units, transposed)
+
+
+def _dots(left: Array, right: Array) -> Array:
+    return (left.conj() * right).real.sum(0, keepdims=True)
+
+
+def conjugate_gradients(
+    multiply: Linear, b: Array, *, tol: Any, max_steps: Any, precondition: Linear = lambda r: r
+) -> Array:
+    """Solve with a Hermitian, definite matrix, to a residual of ``tol`` times ``b``."""
+    goal = tol**2 * _dots(b, b)
+
+    def step(state: Any) -> Any:
+        x, residual, direction, before, is_open, steps = state
+        steered = precondition(residual)
+        energy = _dots(residual, steered)
+        direction = steered + jnp.where(is_open, energy / before, 0) * direction
+        image = multiply(direction)
+        length = jnp.where(is_open, energy / _dots(direction, image), 0)
+        x, residual = x + length * direction, residual - length * image
+        return x, residual, direction, energy, _dots(residual, residual) > goal, steps + 1
+
+    zero = jnp.zeros_like(b)
+    start = zero, b, zero, jnp.ones_like(goal), _dots(b, b) > goal, jnp.int32(0)
+    x, residual, *_ = lax.while_loop(lambda s: s[4].any() & (s[5] < max_steps), step, start)
+    return nan_unless(_dots(residual, residual) <= goal, x)
+
+
+def minimal_residuals(multiply: Linear, b: Array, *, tol: Any, max_steps: Any) -> Array:
+    """Solve with any invertible matrix, by GMRES, to a residual of ``tol`` times ``b``."""
+
+    def of_column(b: Array) -> Array:
+        return jax.scipy.sparse.linalg.gmres(
+            lambda x: multiply(x[:, None])[:, 0],
+            b,
+            tol=tol / 2,
+            restart=RESTART,
+            maxiter=-(-max_steps // RESTART),
+            solve_method="incremental",
+        )[0]
+
+    x = jax.vmap(of_column, 1, 1)(b)
+    residual = b - multiply(x)
+    return nan_unless(_dots(residual, residual) <= tol**2 * _dots(b, b), x)
+
+
+def refined_gradients(
+    multiply: Linear, b: Array, *, tol: Any, accuracy: Any, max_steps: Any
+) -> Array:
+    """Repeat :func:`conjugate_gradients` until rounding moves the answer by less than ``accuracy``.
+
+    In float32 the true residual of a stiff system stays large even at the best answer there is,
+    so only the size of a correction can tell whether it matters.
+    """
+
+    def correct(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        x, is_open, rounds = state
+        residual = jnp.where(is_open, b - multiply(x), 0)
+        sizes = _dots(residual, residual)
+        share = tol * jnp.sqrt(_dots(b, b) / jnp.where(sizes == 0, 1, sizes))
+        correction = conjugate_gradients(multiply, residual, tol=share, max_steps=max_steps)
+        x += correction
+        return x, _dots(correction, correction) > accuracy**2 * _dots(x, x), rounds + 1
+
+    start = jnp.zeros_like(b), _dots(b, b) != 0, jnp.int32(0)
+    x, is_open, _ = lax.while_loop(lambda s: s[1].any() & (s[2] <= REFINEMENTS), correct, start)
+    return nan_unless(~is_open, x)
