@@ -96,11 +96,3 @@ def assert_close(actual, expected, tol, scale=None):
 
 def impulse(n):
     return np.eye(n)[0]
-
-
-def complete(n):
-    return jgsp.Graph.from_edges(np.argwhere(np.triu(np.ones((n, n)), 1)))
-
-
-def star(n):
-    return jgsp.Graph.from_edges(np.c_[np.zeros(n - 1, int), np.arange(1, n)])

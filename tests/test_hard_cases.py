@@ -4,12 +4,13 @@ import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import expm
 
 import jgsp
 from jgsp import Graph, apply, fourier_basis, laplacian
 from jgsp.filters import Heat, LowPass, Polynomial
-from jgsp.graphs import knn, path, ring
-from tests.reference import complete, impulse, star
+from jgsp.graphs import complete, knn, path, ring, star
+from tests.reference import impulse
 
 HEAT_ON_P3 = [0.525571, 0.316738, 0.157691]
 methods = pytest.mark.parametrize("method", ["chebyshev", "exact"])
@@ -230,3 +231,37 @@ def test_knn_with_identical_points():
 def test_knn_ties_go_to_the_lower_index():
     assert knn([0, 1, 2], 1, directed=True).edges[:, 1].tolist() == [1, 0, 1]
     close(knn([0, 1, 2], 1).to_scipy().toarray(), [[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+
+
+def test_lowest_eigenvalues_of_a_disconnected_graph():
+    graph = Graph.from_edges(path(30).edges, num_nodes=32)
+    close(fourier_basis(laplacian(graph), 4).eigenvalues, [0, 0, 0, 0.010956])
+
+
+def test_more_encodings_than_eigenvectors():
+    vectors, values, mask = jgsp.laplacian_encoding(laplacian(path(3), "symmetric"), 4)
+    close(values, [1, 2, 0, 0])
+    close(vectors.T, [[0.707107, 0, -0.707107], [-0.5, 0.707107, -0.5], [0] * 3, [0] * 3])
+    assert mask.tolist() == [True, True, False, False]
+
+
+def test_lanczos_survives_breakdown():
+    x = np.c_[np.ones(4), np.zeros(4), impulse(4)]
+    expected = expm(-np.asarray(laplacian(path(4)).todense(), float)) @ x
+    for options in {}, {"order": 10}:
+        close(apply(Heat(1.0), laplacian(path(4)), x, method="lanczos", **options), expected)
+
+
+def test_a_tight_frame_is_undone_by_synthesis():
+    L = laplacian(path(8))
+    bank = jgsp.filters.meyer(L, 6)
+    close(jgsp.synthesize(bank, L, apply(bank, L, impulse(8))), impulse(8))
+
+
+def test_the_adjoint_is_not_the_inverse():
+    L, bank = laplacian(path(3)), [1, lambda lam: lam]
+    c = apply(bank, L, impulse(3))
+    assert_allclose(jgsp.frame_bounds(bank, L), [1, 10], rtol=1e-5)
+    close(jgsp.synthesize(bank, L, c), [3, -3, 1])
+    close(jgsp.invert(bank, L, c), impulse(3))
+    close(jgsp.invert(bank[1:], L, c[:, 1:], pseudo=True), [2 / 3, -1 / 3, -1 / 3])

@@ -46,13 +46,14 @@ def test_path_has_the_dct():
 
 
 def test_two_cliques():
-    clique = np.asarray(ref.complete(4).edges)
+    clique = np.asarray(jgsp.graphs.complete(4).edges)
     edges = [*clique, *(clique + 4), (3, 4)]
-    basis = basis_of(jgsp.Graph.from_edges(edges))
-    assert basis.eigenvalues[1] == pytest.approx(0.354, abs=5e-4)
-    assert np.sign(basis.eigenvectors[:, 1]).tolist() == [1] * 4 + [-1] * 4
-    bridged = basis_of(jgsp.Graph.from_edges([*edges, (0, 7)]))
-    assert bridged.eigenvalues[1] == pytest.approx(0.764, abs=5e-4)
+    value, vector = jgsp.fiedler(jgsp.laplacian(graph := jgsp.Graph.from_edges(edges)))
+    assert value == pytest.approx(0.354, abs=5e-4)
+    assert np.sign(vector).tolist() == [1] * 4 + [-1] * 4
+    assert jgsp.spectral_bisection(graph).tolist() == [0] * 4 + [1] * 4
+    bridged = jgsp.laplacian(jgsp.Graph.from_edges([*edges, (0, 7)]))
+    assert jgsp.fiedler(bridged)[0] == pytest.approx(0.764, abs=5e-4)
 
 
 def magnitudes(x):

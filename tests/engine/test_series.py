@@ -159,7 +159,7 @@ def test_empty_signals(nodes, shape, method):
 def test_a_hub_does_not_pile_up_rounding():
     n = 100_000
     x = np.r_[0, np.full(n - 1, 0.1)].astype(np.float32)
-    assert (jgsp.laplacian(ref.star(n)) @ x)[0] == pytest.approx(-(n - 1) * 0.1, rel=1e-5)
+    assert (jgsp.laplacian(jgsp.graphs.star(n)) @ x)[0] == pytest.approx(-(n - 1) * 0.1, rel=1e-5)
 
 
 def test_memory_of_the_backward_pass_does_not_grow_with_the_order():

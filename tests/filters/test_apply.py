@@ -239,8 +239,8 @@ def test_what_fails_under_jit_is_nan_in_value_and_gradient(rng):
 
 
 def test_a_response_that_is_tall_only_outside_the_spectrum(rng):
-    A, x = jgsp.adjacency(ref.complete(20)), rng.normal(size=20)
-    expected = expm(-ref.weight_matrix(ref.complete(20))) @ x
+    A, x = jgsp.adjacency(jgsp.graphs.complete(20)), rng.normal(size=20)
+    expected = expm(-ref.weight_matrix(jgsp.graphs.complete(20))) @ x
     ref.assert_close(apply(Heat(1.0), A, x), expected, 1e-5)
     ref.assert_close(jax.jit(apply)(Heat(1.0), A, x), expected, 1e-5)
     with pytest.raises(ValueError, match="float64"):

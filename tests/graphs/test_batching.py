@@ -84,3 +84,30 @@ def test_lambda_max_of_a_directed_union():
 def test_misuse(action, message):
     with pytest.raises((ValueError, TypeError), match=message):
         action()
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_edge_lists_stack_like_their_graphs(rng, directed):
+    lists = [rng.integers(n, size=(2 * n, 2)) for n in (3, 30, 1, 9)] + [[]]
+    weights, sizes = [rng.uniform(1, 2, len(pairs)) for pairs in lists], [5, 30, 1, 9, 2]
+    batch = jgsp.stack_edges(lists, weights, num_nodes=sizes, directed=directed, duplicates="sum")
+    assert batch.node_mask.sum(1).tolist() == sizes
+    transposes = jax.vmap(lambda graph: jgsp.adjacency(graph).T @ np.eye(32))(batch)
+    for pairs, values, found in zip(lists, weights, transposes, strict=True):
+        W = np.zeros((32, 32))
+        np.add.at(W, tuple(np.reshape(pairs, (-1, 2)).astype(int).T), values)
+        np.testing.assert_allclose(found.T, W if directed else W + W.T - np.diag(np.diag(W)), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"num_nodes": [2, 2]}, "In graph 1: Node id 2 is out of range for 2 nodes"),
+        ({"weights": [[1], [1, 2]]}, r"In graph 1: The pair \(1, 2\) is listed more than once"),
+        ({"weights": [[1, 1], [1]]}, r"In graph 0: weights must have shape \(1,\)"),
+        ({"num_nodes": 3}, "one entry for each of the 2 graphs"),
+    ],
+)
+def test_a_faulty_edge_list_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        jgsp.stack_edges([[(0, 1)], [(1, 2), (2, 1)]], **arguments)

@@ -82,7 +82,7 @@ def test_operators_are_differentiable_in_the_weights(name, directed, options, x6
 
 @pytest.mark.parametrize("kind", ["combinatorial", "random_walk"])
 def test_lambda_max_has_first_and_second_derivatives(kind, x64, rng):
-    graph = ref.complete(6).with_weights(rng.random(15) + 0.1)
+    graph = jgsp.graphs.complete(6).with_weights(rng.random(15) + 0.1)
     direction = rng.normal(size=15)
 
     def ours(w):
@@ -108,7 +108,7 @@ def test_lambda_max_where_the_top_of_the_spectrum_is_crowded(tol):
 
 
 def test_adjacency_bounds_are_tight_despite_hubs():
-    assert jgsp.adjacency(ref.star(401)).bounds[1] == pytest.approx(20, rel=1e-4)
+    assert jgsp.adjacency(jgsp.graphs.star(401)).bounds[1] == pytest.approx(20, rel=1e-4)
 
 
 def test_smoothness_ignores_a_large_mean(rng):

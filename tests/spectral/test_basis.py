@@ -50,7 +50,11 @@ def test_small_eigenvalues_keep_their_relative_accuracy_in_float32():
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_simple_eigenpairs_are_differentiable(directed, x64, rng):
-    graph = strongly_connected(rng) if directed else ref.complete(6).with_weights(rng.random(15))
+    graph = (
+        strongly_connected(rng)
+        if directed
+        else jgsp.graphs.complete(6).with_weights(rng.random(15))
+    )
     kind, probe = "directed" if directed else "symmetric", rng.normal(size=graph.num_nodes)
 
     def ours(w):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -12,8 +11,8 @@ from jgsp.engine.tracing import nan_unless
 Linear = Callable[[Array], Array]
 Solver = Callable[[Linear, Array], Array]
 
-RESTART = 24
-"""The vectors that GMRES keeps for each column."""
+RESTART = 16
+"""The directions that GMRES keeps for each column."""
 REFINEMENTS = 4
 
 
@@ -59,21 +58,43 @@ def conjugate_gradients(
 
 
 def minimal_residuals(multiply: Linear, b: Array, *, tol: Any, max_steps: Any) -> Array:
-    """Solve with any invertible matrix, by GMRES, to a residual of ``tol`` times ``b``."""
+    """Solve with any invertible matrix, to a residual of ``tol`` times ``b``.
 
-    def of_column(b: Array) -> Array:
-        return jax.scipy.sparse.linalg.gmres(
-            lambda x: multiply(x[:, None])[:, 0],
-            b,
-            tol=tol / 2,
-            restart=RESTART,
-            maxiter=-(-max_steps // RESTART),
-            solve_method="incremental",
-        )[0]
+    This is restarted GMRES in the form of Jiránek and Rozložník (2010), which keeps directions
+    whose images are orthonormal. JAX's cannot treat columns apart in a transposed solve.
+    """
+    goal = tol**2 * _dots(b, b)
 
-    x = jax.vmap(of_column, 1, 1)(b)
-    residual = b - multiply(x)
-    return nan_unless(_dots(residual, residual) <= tol**2 * _dots(b, b), x)
+    def step(state: Any) -> Any:
+        x, residual, direction, kept, j = state
+        is_open, pair = (
+            _dots(residual, residual) > goal / 4,
+            jnp.stack([direction, multiply(direction)]),
+        )
+        overlaps = (kept[:, 1].conj() * pair[1:]).sum(1, keepdims=True)
+        pair -= (kept * overlaps[:, None]).sum(0)
+        size = jnp.sqrt(_dots(pair[1], pair[1]))
+        pair = jnp.where((is_open & (size > 0))[None], pair / size[None], 0)
+        length = (pair[1].conj() * residual).sum(0, keepdims=True)
+        left = residual - length * pair[1]
+        # A residual that hardly changed would only repeat the last direction.
+        direction = jnp.where(_dots(left, left) < 0.8 * _dots(residual, residual), left, pair[1])
+        return x + length * pair[0], left, direction, kept.at[j].set(pair), j + 1
+
+    def cycle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        x, residual, steps = state
+        start = x, residual, residual, jnp.zeros((RESTART, 2, *b.shape), b.dtype), jnp.int32(0)
+        x, *_ = lax.while_loop(lambda s: is_unmet(s[1], goal / 4) & (s[4] < RESTART), step, start)
+        return x, b - multiply(x), steps + RESTART
+
+    def is_unmet(residual: Array, goal: Array) -> Array:
+        return (_dots(residual, residual) > goal).any()
+
+    start = jnp.zeros_like(b), b, jnp.int32(0)
+    x, residual, _ = lax.while_loop(
+        lambda s: is_unmet(s[1], goal) & (s[2] < max_steps), cycle, start
+    )
+    return nan_unless(_dots(residual, residual) <= goal, x)
 
 
 def refined_gradients(

@@ -141,15 +141,19 @@ class _Search(NamedTuple):
     def plan(self, ritz: Ritz, is_first: Array, allowed: Array, left: Array) -> _Plan:
         """Choose the next filter, of at most ``allowed`` steps."""
         values, last, top, excess = ritz.values, self.k - 1, self.top, self.excess(ritz)
+        # Early Ritz values are far too high, so cut lower, and look again sooner.
+        is_early = ritz.errors[last] >= 1
+        cut = jnp.where(is_early, values[-1 - (len(values) - self.k) // 5], values[-1])
+        growth = jnp.where(is_early, 2 * MIN_GROWTH, MAX_GROWTH)
         # Where the whole block shares one eigenvalue, the cut must still lie above it.
         margin = (top - values[last]) * (MIN_GROWTH / (2 * allowed.astype(top.dtype))) ** 2
-        cut = jnp.minimum(jnp.maximum(values[-1], values[last] + margin), top - self.width / 2000)
+        cut = jnp.minimum(jnp.maximum(cut, values[last] + margin), top - self.width / 2000)
         index = jnp.arange(len(values))
         locked = index < jnp.argmax((excess > 1) | (ritz.errors > 1e-4) | (index >= last))
 
         rates, lacking = growth_rate(values, cut, top), jnp.log(4 * excess[: self.k].max())
         needed = jnp.maximum(lacking, MIN_GROWTH) / rates[last]
-        total = jnp.minimum(needed, MAX_GROWTH / rates[locked.sum()])
+        total = jnp.minimum(needed, growth / rates[locked.sum()])
         total = jnp.clip(total, 1, jnp.minimum(allowed, left))
         fastest = jnp.where(is_first, growth_rate(self.bounds[0], cut, top), rates[0])
         longest = jnp.clip(MAX_GROWTH // fastest, 1, MAX_DEGREE)

@@ -104,7 +104,7 @@ def _unless_not_pointwise(response: Response, points: Array, samples: Array, ver
 def _compare(samples: Array, alone: Array, verdict: Array) -> Array:
     step, size = len(samples) // 8, jnp.abs(samples).max(0, keepdims=True)
     differs = (jnp.abs(samples[step:-step:step] - alone) > 1e-4 * size).any()
-    return jnp.where(differs, NOT_POINTWISE, verdict)
+    return jnp.where(differs & (verdict != NOT_FINITE), NOT_POINTWISE, verdict)
 
 
 def with_order(response: Response, operator: Operator, dtype: Any, order: int) -> Approximation:

@@ -24,7 +24,7 @@ from jgsp.engine.dense import eigh_rounded
 from jgsp.engine.lanczos import Lanczos
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket
-from jgsp.engine.tracing import batch_maximum, departure, is_traced, require
+from jgsp.engine.tracing import batch_maximum, departure, is_traced, nan_unless, require
 from jgsp.filters import approximation
 from jgsp.filters.response import Response
 from jgsp.operators import Operator
@@ -180,7 +180,7 @@ def _assess(
         return matmul(vectors, first * exact), jnp.maximum(bound.max(), rounding.max())
 
     weights, errors = _for_each_channel(of_channel, carry, steps, nodes, gains)
-    return weights, errors.max(initial=0)
+    return weights, nan_unless(jnp.isfinite(samples).all(), errors.max(initial=0))
 
 
 @jax.jit

@@ -85,7 +85,9 @@ def decompose(
     with eager_unless_traced(operator):
         if k is None or not matrix.reversible or size <= max(DENSE_LIMIT, 8 * block_size(k)):
             return _densely(operator, k)
-        may_be_dense = max_steps is None and size <= EXACT_LIMIT and known(operator.bounds) is not None
+        may_be_dense = (
+            max_steps is None and size <= EXACT_LIMIT and known(operator.bounds) is not None
+        )
         if max_steps is None:
             max_steps = MAX_STEPS // 10 if may_be_dense else MAX_STEPS
         max_steps = min(count(max_steps, "max_steps", 1), 1 << 28)

@@ -122,9 +122,7 @@ def _second(operator: Operator, found: Encoding) -> tuple[Array, Array]:
         vector = jnp.where(parts.spread(is_split, size), other, vector)
         # The first eigenvalue stays at zero, so it takes no share of what a new edge adds.
         fixed = lax.stop_gradient(vector)
-        value = jnp.where(
-            is_split, value + departure(parts.dot(fixed, product(matrix, fixed))), value
-        )
+        value = jnp.where(is_split, departure(parts.dot(fixed, product(matrix, fixed))), value)
     vectors, values, _ = _of_operator(operator, Encoding(vector[:, None], value[:, None], mask))
     return values[..., 0], vectors[:, 0]
 
