@@ -4,13 +4,19 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import filtering, gradients, interfaces, setting_up
+from benchmarks import filtering, gradients, interfaces, setting_up, spectra, wavelets
 
 SECTIONS = {
     "filtering": filtering.run,
     "gradients": gradients.run,
     "memory": gradients.run_memory,
     "interfaces": interfaces.run,
+    "wavelets": wavelets.run,
+    "heat": wavelets.run_heat,
+    "eigenpairs": spectra.run,
+    "clustering": spectra.run_clustering,
+    "molecules": spectra.run_molecules,
+    "eigenpair_memory": spectra.run_memory,
     "building": setting_up.run_building,
     "starting": setting_up.run_starting,
 }

@@ -1,5 +1,6 @@
 """Timing contestants alike, and printing tables."""
 
+import multiprocessing
 import time
 
 import jax
@@ -25,8 +26,8 @@ def race(contestants, tol=1e-4, unpad=lambda y: y):
     del answer, expected
     for _ in range(ROUNDS):
         for name, run in contestants.items():
-            peers = list(times.values())[1:]
-            if name in times and times[name] > max(SLOW_SECONDS, 1.5 * min(peers)):
+            others = [seconds for other, seconds in times.items() if other != name]
+            if name in times and times[name] > max(SLOW_SECONDS, 1.5 * min(others[1:] or others)):
                 continue
             times[name] = min(times.get(name, np.inf), _median_call(run))
     return {name: 1e3 * seconds for name, seconds in times.items()}
@@ -40,6 +41,43 @@ def _median_call(run):
         run()
         calls.append(time.perf_counter() - start)
     return np.median(calls)
+
+
+def best_time(run, calls=3):
+    """Give the seconds that the fastest of a few calls takes, after one that may compile."""
+    run()
+    return min(timed(run)[1] for _ in range(calls))
+
+
+def timed(run):
+    start = time.perf_counter()
+    return run(), time.perf_counter() - start
+
+
+def _repeated(run, limit, connection):
+    connection.send("started")
+    answer, seconds = timed(run)
+    connection.send(None)
+    repeats = [timed(run)[1] for _ in range(2 if seconds < limit / 6 else 0)]
+    connection.send((answer, min([seconds, *repeats])))
+
+
+def within_limit(run, limit):
+    """Time a peer that may never end, in a process of its own; give its answer, or else None."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_repeated, args=(run, limit, theirs))
+    process.start()
+    theirs.close()
+    try:
+        ours.recv()
+        if not ours.poll(limit):
+            return None, limit
+        ours.recv()
+        return ours.recv()
+    finally:
+        process.kill()
+        process.join()
 
 
 def ready(function, *arguments):

@@ -31,6 +31,14 @@ def graphs(sizes):
             yield name, make(size)
 
 
+def large_graphs(sizes):
+    """The k-NN and power-law graphs, cut to their largest component: others would give zeros."""
+    for size in sizes:
+        for name in "k-NN", "power law":
+            labels = jgsp.connected_components(graph := GRAPHS[name](size))
+            yield name, jgsp.graphs.subgraph(graph, labels == np.bincount(labels).argmax())
+
+
 def signal(nodes, channels):
     shape = (nodes,) if channels == 1 else (nodes, channels)
     return np.random.default_rng(1).standard_normal(shape, np.float32)

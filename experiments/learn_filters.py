@@ -5,10 +5,6 @@ its sum of squared errors away from a two-pixel border; there is no held-out dat
 of the same degree can beat the least-squares floor.
 """
 
-import argparse
-import os
-from pathlib import Path
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +13,7 @@ from rich.progress import track
 from scipy.io import loadmat
 
 import jgsp
+from experiments.inputs import arguments, located
 from jgsp.filters import Polynomial
 
 SOURCE = "https://github.com/ivam-he/BernNet/raw/main/LearningFilters/data/2Dgrid/raw/2Dgrid.mat"
@@ -92,13 +89,8 @@ def run(path, side=100):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=os.environ.get("JGSP_DATA", "."))
-    parser.add_argument("--quick", action="store_true", help="crop the images to 30 x 30")
-    options = parser.parse_args()
-    path = options.data / "filter_learning" / "2Dgrid.mat"
-    if not path.is_file():
-        parser.exit(1, f"{path} is missing. Download it from {SOURCE}\n")
+    options = arguments(__doc__, quick="crop the images to 30 x 30")
+    path = located(options.data / "filter_learning" / "2Dgrid.mat", SOURCE)
     losses, floor = run(path, 30 if options.quick else 100)
 
     print(f"{'filter':8}{'mean':>10}{'sd':>10}{'floor':>10}{'excess':>10}", end="")

@@ -1,9 +1,25 @@
 import numpy as np
+import pytest
 
-from experiments import learn_filters
+import jgsp
+from experiments import denoise_wavelets, learn_filters, raise_connectivity
 
 
 def test_learned_filters_reach_the_least_squares_floor(data):
     losses, floors = learn_filters.run(data / "filter_learning" / "2Dgrid.mat", side=30)
     assert losses.shape == (50, 5)
     np.testing.assert_allclose(losses.mean(0), floors.mean(0), rtol=0.003)
+
+
+def test_wavelet_shrinkage_beats_tikhonov_on_the_roads(data):
+    graph, signals = denoise_wavelets.tasks(data)["Minnesota"]
+    noisy, tikhonov, fixed, learned = denoise_wavelets.run(graph, signals, 0.5, seed=0, steps=30)
+    assert max(fixed, learned) < tikhonov < 0.6 * noisy
+
+
+def test_ascent_reaches_the_best_connectivity_of_a_path():
+    _, after, bound, weights = raise_connectivity.run(jgsp.graphs.path(20), 300)
+    assert after == pytest.approx(12 / 20 / 21, rel=1e-3)
+    assert after <= bound * (1 + 1e-5) < 1.05 * after
+    i = np.arange(1, 20)
+    np.testing.assert_allclose(weights, 6 * i * (20 - i) / 20 / 21, rtol=0.02)

@@ -108,10 +108,10 @@ def test_a_magnetic_laplacian_has_complex_pairs():
 
 
 def test_a_long_path_keeps_eigenvalues_far_below_rounding():
-    basis = jgsp.fourier_basis(jgsp.laplacian(path(10_000)), 4)
-    k, n = np.arange(4), np.arange(10_000)[:, None]
-    np.testing.assert_allclose(basis.eigenvalues, 4 * np.sin(np.pi * k / 20_000) ** 2, rtol=1e-4)
-    cosines = np.cos(np.pi * k * (n + 0.5) / 10_000)
+    basis = jgsp.fourier_basis(jgsp.laplacian(path(30_000)), 4)
+    k, n = np.arange(4), np.arange(30_000)[:, None]
+    np.testing.assert_allclose(basis.eigenvalues, 4 * np.sin(np.pi * k / 60_000) ** 2, rtol=1e-4)
+    cosines = np.cos(np.pi * k * (n + 0.5) / 30_000)
     ref.assert_close(basis.eigenvectors, cosines / np.linalg.norm(cosines, axis=0), 1e-3)
 
 
@@ -146,6 +146,28 @@ def test_cutting_an_eigenspace_is_told(n):
     y = jgsp.apply(lambda lam: lam < basis.eigenvalues[-1], basis, ref.impulse(n))
     angles = 2 * np.pi * np.arange(n) / n
     ref.assert_close(y, (1 + 2 * np.cos(angles) + 2 * np.cos(2 * angles)) / n, 1e-4)
+
+
+def test_no_limit_on_steps_gives_a_wrong_answer():
+    L = jgsp.laplacian(GRAPHS["path"]().padded(512, 4096, 1024, 64))
+    outcomes = set()
+    for limit in range(1, 400, 3):
+        try:
+            values = jgsp.fourier_basis(L, K, max_steps=limit).eigenvalues
+        except ValueError:
+            values = None
+        else:
+            ref.assert_close(values, 4 * np.sin(np.pi * np.arange(K) / N / 2) ** 2, 1e-5)
+        outcomes.add(values is None)
+    assert outcomes == {True, False}
+
+
+def test_a_small_stiff_operator_is_decomposed_densely(rng):
+    graph = grid(15, 20)
+    graph = graph.with_weights(np.exp(5 * rng.normal(size=graph.num_edges)))
+    values = np.linalg.eigvalsh(ref.laplacian(ref.weight_matrix(graph)))[:K]
+    L = jgsp.laplacian(graph.padded(512, 4096, 1024, 64))
+    ref.assert_close(jgsp.fourier_basis(L, K).eigenvalues, values, 1e-4)
 
 
 def test_bad_requests_are_refused():

@@ -13,11 +13,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arrays import inner, matmul
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.dense import eigh_rounded
+from jgsp.engine.fit import jackson
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.null import null_vectors
 from jgsp.engine.series import product, series
@@ -64,7 +66,10 @@ def blur(matrix: Matrix, ritz: Ritz, bounds: Array, tol: Any) -> Array:
     eps, scale = jnp.finfo(ritz.values.dtype).eps, jnp.abs(bounds).max()
     # Rounding moves a Laplacian's values only in proportion; elsewhere it averages over the nodes.
     spread = 16 * eps if matrix.differences else jnp.linalg.norm(jnp.abs(ritz.vectors) ** 2, axis=0)
-    unsettled = ritz.residuals * jnp.minimum(ritz.errors, 30 * tol)
+    # What a vector still holds of others lies just above the block, or is noise from far above.
+    errors, residuals = jnp.minimum(ritz.errors, 30 * tol), ritz.residuals
+    near, far = 4 * errors**2 * (ritz.values[-1] - ritz.values), residuals / width_of(bounds)
+    unsettled = jnp.minimum(residuals * errors, near + 16 * residuals * far)
     return 32 * eps * jnp.abs(ritz.values) + 4 * eps * scale * spread + unsettled
 
 
@@ -78,17 +83,22 @@ def lowest_eigenpairs(
 
     def refine(state: tuple[Ritz, Array, Array]) -> tuple[Ritz, Array, Array]:
         old, steps, allowed = state
-        plan = search.plan(old, steps == 0, allowed, max_steps - steps)
-        new = _rayleigh_ritz(search, _filtered(matrix, old.vectors, plan))
-        total = plan.degree * plan.calls
-        return search.judged(old, new, plan), steps + total, jnp.maximum(allowed, 3 * total)
+        plan = search.plan(old, steps, allowed, max_steps)
+        new = _rayleigh_ritz(search, _smoothed(search, _filtered(matrix, old.vectors, plan), plan))
+        errors = jnp.where(steps == 0, 1, search.errors(old, new, plan))
+        total = plan.degree * plan.calls + 1
+        return new._replace(errors=errors), steps + total, jnp.maximum(allowed, 3 * total)
 
     def is_open(state: tuple[Ritz, Array, Array]) -> Array:
-        return ~search.is_done(state[0]) & (state[1] < max_steps) & jnp.isfinite(state[0].values[0])
+        ritz, steps, _ = state
+        has_hope = (steps < max_steps) & jnp.isfinite(ritz.values[0])
+        return (steps == 0) | (has_hope & ~search.is_done(ritz))
 
-    first = _rayleigh_ritz(search, start), jnp.int32(0), jnp.int32(16)
+    unknown = jnp.ones(block_size(k), bounds.dtype)
+    first = Ritz(bounds[0] * unknown, start, unknown, unknown), jnp.int32(0), jnp.int32(16)
     ritz = lax.while_loop(is_open, refine, first)[0]
-    has_converged = search.is_done(ritz) & jnp.isfinite(ritz.values).all()
+    has_full_rank = jnp.abs(jnp.linalg.norm(ritz.vectors) ** 2 - search.count) < 0.5
+    has_converged = search.is_done(ritz) & has_full_rank & jnp.isfinite(ritz.values).all()
     values = jnp.where(jnp.arange(len(ritz.values)) < nulls, 0, ritz.values)
     errors = jnp.where(search.is_whole, 0, ritz.errors)
     return ritz._replace(values=values, errors=errors), has_converged
@@ -138,8 +148,8 @@ class _Search(NamedTuple):
         is_apart = ritz.values[k] - ritz.values[k - 1] > 3 * ritz.residuals[k]
         return ((excess[:k] <= 1).all() & (is_apart | (excess[k] <= 30))) | self.is_whole
 
-    def plan(self, ritz: Ritz, is_first: Array, allowed: Array, left: Array) -> _Plan:
-        """Choose the next filter, of at most ``allowed`` steps."""
+    def plan(self, ritz: Ritz, steps: Array, allowed: Array, max_steps: Array) -> _Plan:
+        """Choose the next filter, of at most ``allowed`` steps; in the first round, none."""
         values, last, top, excess = ritz.values, self.k - 1, self.top, self.excess(ritz)
         # Early Ritz values are far too high, so cut lower, and look again sooner.
         is_early = ritz.errors[last] >= 1
@@ -154,15 +164,17 @@ class _Search(NamedTuple):
         rates, lacking = growth_rate(values, cut, top), jnp.log(4 * excess[: self.k].max())
         needed = jnp.maximum(lacking, MIN_GROWTH) / rates[last]
         total = jnp.minimum(needed, growth / rates[locked.sum()])
-        total = jnp.clip(total, 1, jnp.minimum(allowed, left))
+        total = jnp.clip(total, 1, jnp.minimum(allowed, max_steps - steps))
+        is_first = steps == 1  # Until then nothing tells how far down the spectrum reaches.
         fastest = jnp.where(is_first, growth_rate(self.bounds[0], cut, top), rates[0])
         longest = jnp.clip(MAX_GROWTH // fastest, 1, MAX_DEGREE)
-        calls = jnp.where(is_first, 1, jnp.ceil(total / longest - 0.1))
+        calls = jnp.where(is_first, 1, jnp.ceil(total / longest - 0.1).clip(1))
         degree = jnp.minimum(jnp.ceil(total / calls), longest)
-        counts = jnp.where(self.is_done(ritz), 0, jnp.stack([degree, calls])).astype(jnp.int32)
+        is_idle = (steps == 0) | self.is_done(ritz)  # Under vmap, others may still be running.
+        counts = jnp.where(is_idle, 0, jnp.stack([degree, calls])).astype(jnp.int32)
         return _Plan(jnp.stack([cut, top]), counts[0], counts[1], locked)
 
-    def judged(self, old: Ritz, new: Ritz, plan: _Plan) -> Ritz:
+    def errors(self, old: Ritz, new: Ritz, plan: _Plan) -> Array:
         """Estimate the errors that are left after a round."""
         outside = new.vectors - matmul(old.vectors, inner(old.vectors, new.vectors))
         moves = jnp.linalg.norm(outside, axis=0)
@@ -176,13 +188,16 @@ class _Search(NamedTuple):
         rounding = blur(self.matrix, new, self.bounds, 0)
         within = jnp.fmin(moves, self.tol * new.residuals / rounding)
         errors = jnp.where(new.values[-1] - new.values <= blurs, within, errors)
-        return new._replace(errors=jnp.where(plan.locked, jnp.minimum(errors, old.errors), errors))
+        return jnp.where(plan.locked, jnp.minimum(errors, old.errors), errors)
 
 
 def _start(matrix: Matrix, size: int) -> tuple[Array, Array]:
     """Take the null vectors that the pattern shows, and noise for the rest; count the first."""
     dtype, rows = matrix.entries.dtype, matrix.rows
-    noise = jax.random.uniform(jax.random.key(0), (rows, size), jnp.finfo(dtype).dtype, -1, 1)
+    bits = jnp.arange(rows * size, dtype=jnp.uint32).reshape(rows, size)
+    for factor in 0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35:  # A hash; jax.random would cost a round.
+        bits = (bits ^ (bits >> 15)) * np.uint32(factor)
+    noise = (bits >> 8).astype(jnp.finfo(dtype).dtype) / 2**23 - 1
     null, count = null_vectors(matrix, Blocks.whole(rows), size)
     start = jnp.where(jnp.arange(size)[None] < count[:, None], null, noise)
     start = jnp.where(matrix.live.sum() <= size, jnp.eye(rows, size, dtype=start.dtype), start)
@@ -209,6 +224,17 @@ def _filtered(matrix: Matrix, block: Array, plan: _Plan) -> Array:
         return current, jnp.where(locked[None], current, 2 * image(current) - previous)
 
     return lax.fori_loop(1, calls, call, (block, image(block)))[1]
+
+
+def _smoothed(search: _Search, block: Array, plan: _Plan) -> Array:
+    """Damp the rounding noise of a long filter, which would lift tiny eigenvalues."""
+    low = search.bounds[0]
+    peak = jackson(jnp.asarray(np.r_[1, 2 * (-1) ** np.arange(1, 33)], low.dtype))
+    smooth = partial(
+        series, search.matrix, peak / jnp.abs(peak).sum(), interval=jnp.stack([low, search.top])
+    )
+    is_deep = (plan.degree > 0) & (plan.interval[0] - low < 3e-5 * search.width)
+    return lax.cond(is_deep, smooth, lambda block: block, block)
 
 
 def _whitening(block: Array, shift: float) -> Array:

@@ -30,7 +30,7 @@ FINE, ROUGH, NOT_POINTWISE, NOT_FINITE, TOO_SHARP, TOO_STEEP, TOO_TALL = range(7
 """Whether a series meets its tolerance, or why not."""
 TOLERANCES = 1e-5, 1e-10
 """The defaults in float32 and in float64."""
-ROUGH_TOLERANCE = 1e-3
+ROUGH_TOLERANCE = 1e-2
 """What a series that is too sharp for its tolerance must still meet to count as only rough."""
 SHORT_ORDER = 256
 """Compiled code always fits up to its highest order, so this is it where a basis can take over."""

@@ -18,7 +18,7 @@ from jgsp.filters import approximation
 from jgsp.filters.application import apply
 from jgsp.filters.polynomial import Polynomial, is_polynomial
 from jgsp.filters.response import Response, as_response
-from jgsp.filters.routes import Method, Options, choose_route, operator_of, resolved
+from jgsp.filters.routes import Method, Options, Route, choose_route, operator_of, resolved
 from jgsp.operators import Operator, as_operator, lambda_max
 from jgsp.operators.measures import EXACT_LIMIT
 from jgsp.spectral import Basis, fourier_basis
@@ -163,24 +163,27 @@ def invert(
     x = dual.filter(c, True)
     if not bank._has_corners or tol is not None or isinstance(operator, Basis):
         return x
+    return _corrected(choose_route(bank, operator, dtype, options), dual, c, x)
 
-    # Each correction multiplies what rough series left wrong by their error once more.
-    analysis, shrinkage = choose_route(bank, operator, dtype, options), 3e-3
-    tol = checked_tolerance(None, dtype, *approximation.TOLERANCES)
 
-    def corrected(x: Array) -> tuple[Array, Array]:
+def _corrected(analysis: Route, dual: Route, c: Array, x: Array) -> Array:
+    """Undo what rough series left wrong; each round multiplies that by their error once more."""
+    tol = checked_tolerance(None, working_dtype(c.dtype), *approximation.TOLERANCES)
+    shrinkage = approximation.ROUGH_TOLERANCE
+    rounds, is_open = math.ceil(math.log(tol, shrinkage)) - 1, analysis.is_rough | dual.is_rough
+
+    def correct(x: Array) -> tuple[Array, Array]:
         change = dual.filter(c - analysis.filter(x, False), True)
-        sizes = (
-            jnp.linalg.norm(lax.stop_gradient(v), axis=0) for v in (shrinkage * change, tol * x)
-        )
-        return x + change, jnp.greater(*sizes).any()
+        left, size = (jnp.linalg.norm(lax.stop_gradient(v), axis=0) for v in (change, x))
+        return x + change, (shrinkage * left > tol * size).any()
 
-    is_open = analysis.is_rough | dual.is_rough
-    for _ in range(math.ceil(math.log(tol, shrinkage)) - 1):
-        if known(is_open) is None:
-            x, is_open = lax.cond(in_any_member(is_open), corrected, lambda x: (x, False), x)
-        elif is_open:
-            x, is_open = corrected(x)
+    def correct_if_open(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        return lax.cond(in_any_member(state[1]), correct, lambda x: (x, False), state[0])
+
+    while rounds and known(is_open):
+        (x, is_open), rounds = correct(x), rounds - 1
+    if known(is_open) is None:
+        x = lax.fori_loop(0, rounds, correct_if_open, (x, is_open))[0]
     return x
 
 

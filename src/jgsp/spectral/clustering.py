@@ -5,20 +5,20 @@ leaves a part over the weight at its nodes. The lowest eigenvectors solve its re
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import inner, matmul
+from jgsp.engine.arrays import matmul
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, laplacian
 from jgsp.spectral.embedding import fiedler, lowest_of_members
 
-_TOLERANCE = 1e-2
+_TOLERANCE = 0.2
 """Rounding the vectors to labels loses more than this."""
 _MEANS_ROUNDS, _MOVE_ROUNDS = 30, 12
 
@@ -69,7 +69,7 @@ def spectral_bisection(graph: Graph, *, balanced: bool = False) -> Array:
     """
     walk = _walk(graph, "spectral_bisection")
     with eager_unless_traced(graph):
-        return _sweep(graph, walk, fiedler(walk, tol=_TOLERANCE / 10)[1], bool(balanced))
+        return _sweep(graph, walk, fiedler(walk, tol=_TOLERANCE / 100)[1], bool(balanced))
 
 
 @partial(jax.jit, static_argnames="balanced")
@@ -93,7 +93,7 @@ def spectral_clustering(graph: Graph, k: int) -> Array:
     """Label the nodes with ``k`` clusters that have a low normalised cut.
 
     The ``k`` lowest eigenvectors are rounded by pivoted QR (Damle, Minden and Ying 2019) and
-    k-means; then single nodes move while that lowers the cut. Nothing is left to chance. Separate
+    k-means; then single nodes move while that lowers the cut. It needs no seed. Separate
     components, isolated nodes too, become clusters before any is split, the largest first.
 
     Returns:
@@ -116,80 +116,100 @@ def spectral_clustering(graph: Graph, k: int) -> Array:
 @jax.jit
 def _clusters(graph: Graph, walk: Operator, vectors: Array, exists: Array) -> Array:
     volumes = _volumes(graph, walk)
-    unit, shares = volumes.max(), volumes / volumes.max()
-    points = vectors / jnp.sqrt(jnp.where(graph.node_mask, shares, 1))[:, None]
-    labels = _means(points, shares, exists, _by_pivots(vectors, exists))
-    return _unless_failed(vectors, graph, _moved(graph, walk, shares, unit, len(exists), labels))
+    cuts = _Cuts(walk, volumes / volumes.max(), len(exists))
+    points = vectors / jnp.sqrt(jnp.where(graph.node_mask, cuts.volumes, 1))[:, None]
+    pivots = _pivots(points, exists)
+    # Angles suit clusters that share out the graph; distances suit small ones that hang off it.
+    left, _, right = jnp.linalg.svd(pivots)
+    angles = jnp.abs(matmul(points, matmul(left, right)))
+    starts = jnp.argmax(jnp.where(exists[None], angles, -1), 1), _nearest(points, pivots, exists)
+    found = lax.map(lambda start: _means(points, graph.node_mask, cuts.k, start), jnp.stack(starts))
+    best = found[jnp.argmin(lax.map(lambda labels: cuts.of(labels).score, found))]
+    weights = jnp.where(graph.edges[:, 0] == graph.edges[:, 1], 0, _weights(graph)) / volumes.max()
+    own = jnp.zeros_like(volumes).at[graph.edges].add(weights[:, None])
+    return _unless_failed(vectors, graph, _moved(cuts, own, best))
 
 
-def _by_pivots(vectors: Array, exists: Array) -> Array:
-    """Pick the most independent rows, and give each node to the one that it is nearest in angle."""
+def _pivots(points: Array, exists: Array) -> Array:
+    """Give the most independent points, as columns."""
 
     def pick(state: tuple[Array, Array], j: Array) -> tuple[Any, Array]:
         left, found = state
-        row = vectors[jnp.argmax(left)]
-        new = row - matmul(matmul(found, row), found)
+        point = points[jnp.argmax(left)]
+        new = point - matmul(matmul(found, point), found)
         new = jnp.where(exists[j], new / jnp.linalg.norm(new), 0)
-        return (left - matmul(vectors, new) ** 2, found.at[j].set(new)), row * exists[j]
+        return (left - matmul(points, new) ** 2, found.at[j].set(new)), point * exists[j]
 
-    k = len(exists)
-    start = (vectors**2).sum(1), jnp.zeros((k, k), vectors.dtype)
-    left, _, right = jnp.linalg.svd(lax.scan(pick, start, jnp.arange(k))[1].T)
-    return jnp.argmax(jnp.where(exists[None], jnp.abs(matmul(vectors, matmul(left, right))), -1), 1)
+    start = (points**2).sum(1), jnp.zeros((len(exists),) * 2, points.dtype)
+    return lax.scan(pick, start, jnp.arange(len(exists)))[1].T
 
 
-def _members(labels: Array, k: int, like: Array) -> Array:
-    return (labels[:, None] == jnp.arange(k)[None]).astype(like.dtype)
+def _nearest(points: Array, centres: Array, exists: Array) -> Array:
+    distances = (centres**2).sum(0, keepdims=True) - 2 * matmul(points, centres)
+    return jnp.argmin(jnp.where(exists[None], distances, jnp.inf), 1)
 
 
-def _means(points: Array, weights: Array, exists: Array, labels: Array) -> Array:
-    """Run Lloyd's iteration, but never empty a cluster."""
+def _means(points: Array, is_live: Array, k: int, labels: Array) -> Array:
+    """Run Lloyd's iteration until few nodes change, but never empty a cluster."""
+
+    def sizes_of(labels: Array) -> Array:
+        return jnp.zeros(k, points.dtype).at[labels].add(is_live)
 
     def reassign(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         labels, _, rounds = state
-        members = _members(labels, len(exists), points) * weights[:, None]
-        totals = members.sum(0)
-        centres = inner(points, members) / jnp.where(totals > 0, totals, 1)[None]
-        distances = (centres**2).sum(0, keepdims=True) - 2 * matmul(points, centres)
-        new = jnp.argmin(jnp.where(totals[None] > 0, distances, jnp.inf), 1)
-        is_whole = ((jnp.zeros_like(totals).at[new].add(weights) > 0) == (totals > 0)).all()
-        changed = weights.sum(where=new != labels) > 1e-3 * weights.sum()
-        return jnp.where(is_whole, new, labels), is_whole & changed, rounds + 1
+        sizes, sums = sizes_of(labels), jax.ops.segment_sum(points, labels, k)
+        new = _nearest(points, sums.T / jnp.maximum(sizes, 1)[None], sizes > 0)
+        is_whole = ((sizes_of(new) > 0) == (sizes > 0)).all()
+        is_moving = (is_live & (new != labels)).sum() > sizes.min(
+            where=sizes > 0, initial=jnp.inf
+        ) / 50
+        return jnp.where(is_whole, new, labels), is_whole & is_moving, rounds + 1
 
     start = labels, jnp.array(True), jnp.int32(0)
     return lax.while_loop(lambda state: state[1] & (state[2] < _MEANS_ROUNDS), reassign, start)[0]
 
 
-def _moved(
-    graph: Graph, walk: Operator, volumes: Array, unit: Array, k: int, labels: Array
-) -> Array:
+class _Partition(NamedTuple):
+    """Labels, with each cluster's image under the Laplacian, its cut and its volume."""
+
+    labels: Array
+    flows: Array
+    cuts: Array
+    totals: Array
+
+    @property
+    def score(self) -> Array:
+        return _shares(self.cuts, self.totals).sum()
+
+
+def _shares(cuts: Array, totals: Array) -> Array:
+    return jnp.where(totals > 0, cuts / totals, 2)  # Any cluster is better than none.
+
+
+class _Cuts(NamedTuple):
+    walk: Operator
+    volumes: Array
+    k: int
+
+    def of(self, labels: Array) -> _Partition:
+        members = jax.nn.one_hot(labels, self.k, dtype=self.volumes.dtype)
+        flows = self.volumes[:, None] * (self.walk @ members)
+        return _Partition(labels, flows, (members * flows).sum(0), matmul(self.volumes, members))
+
+
+def _moved(cuts: _Cuts, own: Array, labels: Array) -> Array:
     """Let nodes go where they lower the cut; half at a time, lest neighbours swap for ever."""
-    weights = jnp.where(graph.edges[:, 0] == graph.edges[:, 1], 0, _weights(graph)) / unit
-    own = jnp.zeros_like(volumes).at[graph.edges].add(weights[:, None])
 
-    def judged(labels: Array) -> tuple[Array, ...]:
-        members = _members(labels, k, volumes)
-        flows = volumes[:, None] * (walk @ members)
-        cuts, totals = (members * flows).sum(0), matmul(volumes, members)
-        return labels, flows, cuts, totals
-
-    def score(cuts: Array, totals: Array) -> Array:
-        return jnp.where(totals > 0, cuts / totals, 1)  # A cluster is never worse than none.
-
-    def move(state: tuple[Array, ...], key: Array) -> tuple[tuple[Array, ...], None]:
-        labels, flows, cuts, totals = state
-        signs = 1 - 2 * _members(labels, k, volumes)
-        after = (
-            cuts[None] + 2 * signs * flows + own[:, None],
-            totals[None] + signs * volumes[:, None],
-        )
-        changes = score(*after) - score(cuts, totals)[None]
+    def move(old: _Partition, key: Array) -> tuple[_Partition, None]:
+        signs = 1 - 2 * jax.nn.one_hot(old.labels, cuts.k, dtype=own.dtype)
+        leaving = old.cuts[None] + 2 * signs * old.flows + own[:, None]
+        changes = _shares(leaving, old.totals[None] + signs * cuts.volumes[:, None])
+        changes -= _shares(old.cuts, old.totals)[None]
         joining = jnp.where(signs > 0, changes, jnp.inf)
         gains = -changes.sum(1, where=signs < 0) - joining.min(1)
         goes = (gains > 0) & jax.random.bernoulli(key, shape=labels.shape)
-        new = judged(jnp.where(goes, jnp.argmin(joining, 1), labels))
-        is_better = score(*new[2:]).sum() < score(cuts, totals).sum()
-        is_better &= ((new[3] > 0) == (totals > 0)).all()
-        return jax.tree.map(partial(jnp.where, is_better), new, state), None
+        new = cuts.of(jnp.where(goes, jnp.argmin(joining, 1), old.labels))
+        return jax.tree.map(partial(jnp.where, new.score < old.score), new, old), None
 
-    return lax.scan(move, judged(labels), jax.random.split(jax.random.key(0), _MOVE_ROUNDS))[0][0]
+    keys = jax.random.split(jax.random.key(0), _MOVE_ROUNDS)
+    return lax.scan(move, cuts.of(labels), keys)[0].labels

@@ -71,13 +71,13 @@ def snapped(values: Array, mask: Array, blur: Array) -> Array:
     """
     if jnp.iscomplexobj(values):
         copies = (jnp.abs(values[:, None] - values[None]) <= blur[:, None]) & mask[None]
-        means = jnp.where(copies, values[None], 0).sum(1) / jnp.maximum(copies.sum(1), 1)
+        shared = jnp.where(copies, values[None], 0).sum(1) / jnp.maximum(copies.sum(1), 1)
     else:
-        is_joined = (jnp.diff(values) <= jnp.maximum(blur[1:], blur[:-1])) & mask[1:]
-        first = jnp.concatenate([values[:1], jnp.where(is_joined, -jnp.inf, values[1:])])
-        last = jnp.concatenate([jnp.where(is_joined, jnp.inf, values[:-1]), values[-1:]])
-        means = (lax.cummax(first) + lax.cummin(jnp.where(mask, last, jnp.inf), reverse=True)) / 2
-    return jnp.where((jnp.abs(means) <= blur) | ~mask, 0, means)
+        is_joined = jnp.diff(values) <= jnp.maximum(blur[1:], blur[:-1])
+        shared = lax.cummax(
+            jnp.concatenate([values[:1], jnp.where(is_joined, -jnp.inf, values[1:])])
+        )
+    return jnp.where((jnp.abs(shared) <= blur) | ~mask, 0, shared)
 
 
 def _rounded(values: Array, mask: Array, dtype: np.dtype, *, relative: bool) -> Array:
