@@ -136,6 +136,13 @@ def test_a_bank_that_is_not_a_frame_is_refused():
     assert np.isnan(traced(5.0)).all()
 
 
+def test_a_partial_basis_is_no_frame():
+    basis = jgsp.fourier_basis(jgsp.laplacian(jgsp.graphs.path(8)), 3)
+    assert jgsp.frame_bounds(filters.meyer(basis), basis)[0] == 0
+    with pytest.raises(ValueError, match="only some pairs"):
+        jgsp.invert(filters.meyer(basis), basis, np.ones((8, 6)))
+
+
 def test_bad_shapes_and_nodes_are_refused():
     L = jgsp.laplacian(jgsp.graphs.path(4))
     for c in np.ones(4), np.ones((4, 3)):

@@ -42,9 +42,9 @@ def test_lanczos_does_not_stop_before_it_has_seen_a_narrow_band(rng):
 
 def test_lanczos_on_a_complex_operator_is_exact_once_its_space_is_full(rng):
     graph, x = jgsp.graphs.ring(6, directed=True), rng.normal(size=6)
-    y = jgsp.apply(LowPass(1.2), jgsp.laplacian(graph, "magnetic"), x, method="lanczos")
+    y = jgsp.apply(Heat(1.2), jgsp.laplacian(graph, "magnetic"), x, method="lanczos")
     ref.assert_close(
-        y, ref.matrix_function(lambda v: v < 1.2, dense_of(graph, "magnetic")) @ x, 1e-5
+        y, ref.matrix_function(lambda v: np.exp(-1.2 * v), dense_of(graph, "magnetic")) @ x, 1e-5
     )
 
 
@@ -169,3 +169,46 @@ def test_least_squares_on_few_eigenvalues_is_exact():
     L = jgsp.laplacian(jgsp.graphs.ring(4))
     fitted = least_squares(LowPass(2.0), 5, domain=(0, 4), points=jgsp.fourier_basis(L))
     ref.assert_close(jgsp.apply(fitted, L, ref.impulse(4)), [0.75, 0.25, -0.25, 0.25], 1e-5)
+
+
+def test_least_squares_refuses_points_outside_the_domain():
+    with pytest.raises(ValueError, match="outside the domain"):
+        least_squares(Heat(0.2), 10, domain=(0, 2), points=np.linspace(0, 10, 50))
+
+
+def test_lanczos_takes_constant_channels_and_refuses_jumps():
+    L, x = jgsp.laplacian(jgsp.graphs.ring(50)), np.c_[np.ones(50), np.zeros(50)]
+    ref.assert_close(jgsp.apply(Heat(100.0), L, x, method="lanczos"), x, 1e-5)
+    with pytest.raises(ValueError, match="explicit order"):
+        jgsp.apply(jgsp.filters.BandPass(0.9999, 1.0001), L, x, method="lanczos")
+
+
+def test_a_mean_spoils_neither_a_stiff_solve_nor_its_gradient(rng):
+    graph, (x, z) = hubs(), rng.normal(size=(2, 300))
+    response, inverse = Tikhonov(1e4), np.linalg.inv(1e-4 * np.eye(300) + dense_of(graph))
+    y, pull = jax.vjp(
+        lambda w: jgsp.apply(
+            response, jgsp.laplacian(graph.with_weights(w)), x + 300, method="solve"
+        ),
+        graph.weights,
+    )
+    ref.assert_close(y, 300 + 1e-4 * inverse @ x, 1e-6)
+    high = jgsp.apply(Rational([0, 1], [1e-4, 1]), jgsp.laplacian(graph), x, method="solve")
+    ref.assert_close(high, x - 1e-4 * inverse @ x, 1e-5)
+    left, right = (np.diff((inverse @ v)[graph.edges])[:, 0] for v in (z, x))
+    ref.assert_close(pull(np.float32(z))[0], -1e-4 * left * right, 1e-3)
+
+
+def test_a_stiff_directed_solve_converges(rng):
+    graph, x = jgsp.graphs.path(300, directed=True), rng.normal(size=300)
+    y = jgsp.apply(Tikhonov(100.0), jgsp.laplacian(graph, "directed"), x)
+    ref.assert_close(
+        y, np.linalg.solve(np.eye(300) + 100 * dense_of(graph, "directed"), x), 1e-5, x
+    )
+
+
+@pytest.mark.parametrize("method", ["solve", "lanczos"])
+def test_a_loud_member_of_a_union_does_not_drown_another(rng, method):
+    L, x = jgsp.laplacian(jgsp.union([jgsp.graphs.ring(8), hubs()])), rng.normal(size=308)
+    y = jgsp.apply(Tikhonov(5.0), L, x * np.repeat([1e6, 1], [8, 300]), method=method)
+    ref.assert_close(y[8:], np.linalg.solve(np.eye(300) + 5 * dense_of(hubs()), x[8:]), 2e-5, x[8:])

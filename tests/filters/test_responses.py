@@ -208,3 +208,9 @@ def test_combined_polynomials_share_a_traced_domain(x64, rng):
         return y @ y + x @ x
 
     ref.assert_close(jax.jit(jax.grad(ours))(5.0), ref.numerical_gradient(theirs, 5.0), 1e-8)
+
+
+def test_jit_can_tell_responses_with_like_fields_apart():
+    pairs = (LowPass(1.0), HighPass(1.0)), (Heat(1.0), Tikhonov(1.0)), (Heat(1) + 2, Heat(1) * 2)
+    for first, second in pairs:
+        assert jax.tree.structure(first) != jax.tree.structure(second)

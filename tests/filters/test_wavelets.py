@@ -158,9 +158,19 @@ def test_a_graph_without_edges_gets_a_finite_frame():
         (lambda: filters.mexican_hat(0.0), "lambda_max must be positive"),
         (lambda: filters.wave(2.0, speed=2), "below 2"),
         (lambda: filters.meyer(jgsp.adjacency(jgsp.graphs.path(3))), "Use a Laplacian"),
+        (lambda: filters.meyer(jgsp.graphs.path(3).to_scipy()), "Use a Laplacian"),
         (lambda: filters.meyer(jgsp.laplacian(jgsp.union([jgsp.graphs.path(3)] * 2))), "union"),
     ],
 )
 def test_bad_designs_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_fast_wave_survives_loose_bounds(rng):
+    graph, x = jgsp.graphs.sensor(300), rng.normal(size=300)
+    L = jgsp.as_operator(jgsp.laplacian(graph, "symmetric"), bounds=(0, 3))
+    y = jgsp.apply(filters.wave(L, 7.5, 1.8), L, x, method="chebyshev")
+    values, U = np.linalg.eigh(ref.laplacian(ref.weight_matrix(graph), "symmetric"))
+    gains = np.cos(7.5 * np.arccos(1 - 1.8**2 * values.clip(0) / values[-1] / 2))
+    ref.assert_close(y, U * gains @ U.T @ x, 1e-4)

@@ -111,3 +111,9 @@ def test_edge_lists_stack_like_their_graphs(rng, directed):
 def test_a_faulty_edge_list_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         jgsp.stack_edges([[(0, 1)], [(1, 2), (2, 1)]], **arguments)
+
+
+def test_a_stack_may_hold_a_graph_without_nodes():
+    batch = jgsp.stack_edges([[], [(0, 1)]])
+    y = jax.vmap(lambda graph: jgsp.laplacian(graph) @ np.arange(16))(batch)
+    assert y.tolist() == [[0] * 16, [-1, 1] + [0] * 14]

@@ -40,6 +40,19 @@ def test_components_come_first_and_the_largest_stay_apart():
         assert labels[1] != labels[5]
 
 
+def test_edges_of_weight_zero_join_nothing():
+    graph = jgsp.graphs.path(12).with_weights(1 - np.isin(np.arange(11), [0, 1, 6]))
+    labels = jgsp.spectral_clustering(graph, 2).tolist()
+    assert labels[2:] == [labels[2]] * 5 + [1 - labels[2]] * 5
+
+
+def test_groups_that_are_all_but_apart_are_not_split():
+    graph = jgsp.graphs.path(400).with_weights(np.where(np.arange(399) % 20 == 19, 1e-8, 1))
+    labels = jax.jit(lambda graph: jgsp.spectral_clustering(graph, 2))(graph)
+    assert set(labels.tolist()) == {0, 1}
+    assert normalised_cut(graph, labels) < 1e-8
+
+
 def test_a_stack_is_clustered_graph_by_graph():
     batch = jgsp.stack([cliques(3, 2, 2), jgsp.graphs.path(9), jgsp.graphs.path(2)])
     labels = jax.jit(jax.vmap(lambda graph: jgsp.spectral_clustering(graph, 3)))(batch)

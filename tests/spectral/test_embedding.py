@@ -3,6 +3,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.linalg import eigh
+from scipy.sparse import csgraph
 
 import jgsp
 from jgsp.graphs import path, ring, star
@@ -39,6 +40,13 @@ def test_the_fiedler_vector_of_a_disconnected_graph_separates_it(bridge):
     assert value == 0
     ref.assert_close(vector, np.array([3, 3, -2, -2, -2]) / 30**0.5, 1e-6)
     np.testing.assert_allclose(gradient, [0, 0, 0] + [25 / 30] * len(bridge), atol=1e-6)
+
+
+def test_scipys_laplacian_is_known_for_one():
+    graph = jgsp.Graph.from_edges([(0, 1), (2, 3), (3, 4)], [0.1, 0.2, 0.7])
+    value, vector = jgsp.fiedler(csgraph.laplacian(graph.to_scipy()))
+    assert value == 0
+    ref.assert_close(vector, np.array([3, 3, -2, -2, -2]) / 30**0.5, 1e-6)
 
 
 def test_an_eigenmap_solves_the_generalised_problem(rng):
@@ -88,8 +96,8 @@ def test_return_probabilities_are_the_diagonals_of_powers(rng, directed):
 
 
 def test_a_layout_unfolds_each_component_apart():
-    graph = jgsp.Graph.from_networkx(nx.disjoint_union_all(map(nx.cycle_graph, [300, 9, 12, 1])))
-    points, labels = jgsp.spectral_layout(graph), np.repeat(np.arange(4), [300, 9, 12, 1])
+    graph = jgsp.Graph.from_networkx(nx.disjoint_union_all(map(nx.cycle_graph, [300, 9, 20, 1])))
+    points, labels = jgsp.spectral_layout(graph), np.repeat(np.arange(4), [300, 9, 20, 1])
     assert 0 <= points.min() < points.max() <= 1
     centres = np.array([points[labels == i].mean(0) for i in range(4)])
     radii = np.linalg.norm(points - centres[labels], axis=1)

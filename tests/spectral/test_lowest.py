@@ -48,7 +48,7 @@ GRAPHS = {
     "no edges": lambda: alone(N),
     "weak bridges": lambda: barely_joined(30, 10, 1e-4),
     "zero bridges": lambda: barely_joined(30, 10, 0.0),
-    "tiny weights": lambda: path(N).with_weights(np.full(N - 1, 1e-18)),
+    "tiny weights": lambda: path(N).with_weights(np.full(N - 1, 1e-28)),
     "huge weights": lambda: path(N).with_weights(np.full(N - 1, 1e18)),
 }
 
@@ -120,6 +120,25 @@ def test_null_vectors_lie_on_the_components_from_the_largest():
         basis = jgsp.fourier_basis(jgsp.laplacian(joined(map(path, sizes))), 3)
         labels = np.repeat([2, 0, 1], sizes)
         ref.assert_close(basis.eigenvectors, np.eye(3)[labels] / np.sort(sizes)[::-1] ** 0.5, 1e-6)
+
+
+@pytest.mark.parametrize("n", [12, N])
+def test_the_null_space_turns_when_a_zero_weight_grows(x64, rng, n):
+    graph, x = path(n), rng.normal(size=n)
+    w = np.where(np.arange(n - 1) == n // 3, 0.0, 1.0)
+
+    def ours(w):
+        return jnp.sum(
+            (x @ jgsp.fourier_basis(jgsp.laplacian(graph.with_weights(w)), 2).eigenvectors) ** 2
+        )
+
+    def theirs(t):
+        U = np.linalg.eigh(ref.laplacian(ref.weight_matrix(graph, w + t * (w == 0))))[1]
+        return np.sum((x @ U[:, :2]) ** 2)
+
+    ref.assert_close(
+        jax.jit(jax.grad(ours))(w)[n // 3], ref.numerical_gradient(theirs, 0.0, 1e-5), 1e-5
+    )
 
 
 def test_a_stack_gives_each_graph_its_own_pairs():

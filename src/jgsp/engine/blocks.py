@@ -59,8 +59,13 @@ class Blocks:
         norms = jnp.sqrt(jnp.where(squares == 0, 1, squares))
         return vector / self.spread(norms, len(vector)), jnp.where(squares == 0, 0, norms)
 
-    def ranks(self, chosen: Array) -> tuple[Array, Array]:
-        """Number the chosen nodes within each block; also give how many each block has."""
-        counts = self.sum(chosen.astype(jnp.int32)).astype(jnp.int32)
-        earlier = self.spread(jnp.cumsum(counts) - counts, len(chosen))
-        return jnp.cumsum(chosen, dtype=jnp.int32) - 1 - earlier, counts
+    def places(self, live: Array) -> Array:
+        """Number the nodes within each block; padding gets a number beyond them all."""
+        counts = self.sum(live.astype(jnp.int32)).astype(jnp.int32)
+        starts = self.spread(jnp.cumsum(counts) - counts, len(live))
+        return jnp.where(live, jnp.arange(len(live), dtype=jnp.int32) - starts, self.largest)
+
+    def peaks(self, values: Array) -> Array:
+        """Give each node the largest magnitude in its block, or 1 if that is zero."""
+        peaks = self.max(jnp.abs(values)) if len(values) else jnp.ones((1, *values.shape[1:]))
+        return self.spread(jnp.where(peaks == 0, 1, peaks), len(values)).astype(values.real.dtype)

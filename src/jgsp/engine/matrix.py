@@ -140,6 +140,8 @@ class Matrix:
     @property
     def unbalancing(self) -> Array:
         """What multiplies the :attr:`hermitian` matrix's eigenvectors to give this one's."""
+        if not self.reversible:  # There is none, so nothing is scaled.
+            return self.at_nodes(None)
         return self.at_nodes(self.balance) / jnp.sqrt(self.at_nodes(self.mass))
 
     def triplets(self, blocks: Blocks | None = None) -> tuple[tuple[Array, ...], Array]:
@@ -150,8 +152,7 @@ class Matrix:
             values *= quotient(layout.at_rows(self.balance), self.balance[layout.columns])
         rows = [layout.order]
         if blocks is not None:
-            places = jnp.where(self.live, blocks.ranks(self.live)[0], blocks.largest)
-            rows = [blocks.ids[layout.order], places[layout.order]]
+            rows = [blocks.ids[layout.order], blocks.places(self.live)[layout.order]]
         indices = [jnp.concatenate([layout.at_rows(row).ravel(), row]) for row in rows]
         columns = jnp.concatenate([rows[-1][layout.columns].ravel(), rows[-1]])
         return (*indices, columns), jnp.concatenate([values.ravel(), diagonal])

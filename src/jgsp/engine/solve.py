@@ -6,22 +6,20 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jgsp.engine.blocks import Blocks
 from jgsp.engine.tracing import nan_unless
 
 Linear = Callable[[Array], Array]
 Solver = Callable[[Linear, Array], Array]
 
-RESTART = 16
-"""The directions that GMRES keeps for each column."""
 REFINEMENTS = 4
 
 
-def solve(multiply: Linear, b: Array, solver: Solver) -> Array:
+def solve(multiply: Linear, b: Array, solver: Solver, blocks: Blocks) -> Array:
     """Give ``x`` with ``multiply(x) = b``; its derivatives take further solves, not a tape."""
 
-    def in_own_units(multiply: Linear, b: Array) -> Array:  # Squares of b might overflow.
-        units = jnp.abs(b).max(0, keepdims=True, initial=0)
-        units = jnp.where(units == 0, 1, units)
+    def in_own_units(multiply: Linear, b: Array) -> Array:
+        units = blocks.peaks(b)  # Then squares cannot overflow, and no block drowns another.
         return units * solver(multiply, b / units)
 
     def transposed(multiply: Linear, b: Array) -> Array:
@@ -64,13 +62,12 @@ def minimal_residuals(multiply: Linear, b: Array, *, tol: Any, max_steps: Any) -
     whose images are orthonormal. JAX's cannot treat columns apart in a transposed solve.
     """
     goal = tol**2 * _dots(b, b)
+    room = min(64, max(16, 2**21 // max(b.size, 1)))  # Short cycles can stall; long ones cost.
 
     def step(state: Any) -> Any:
         x, residual, direction, kept, j = state
-        is_open, pair = (
-            _dots(residual, residual) > goal / 4,
-            jnp.stack([direction, multiply(direction)]),
-        )
+        is_open = _dots(residual, residual) > goal
+        pair = jnp.stack([direction, multiply(direction)])
         overlaps = (kept[:, 1].conj() * pair[1:]).sum(1, keepdims=True)
         pair -= (kept * overlaps[:, None]).sum(0)
         size = jnp.sqrt(_dots(pair[1], pair[1]))
@@ -83,35 +80,41 @@ def minimal_residuals(multiply: Linear, b: Array, *, tol: Any, max_steps: Any) -
 
     def cycle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         x, residual, steps = state
-        start = x, residual, residual, jnp.zeros((RESTART, 2, *b.shape), b.dtype), jnp.int32(0)
-        x, *_ = lax.while_loop(lambda s: is_unmet(s[1], goal / 4) & (s[4] < RESTART), step, start)
-        return x, b - multiply(x), steps + RESTART
+        start = x, residual, residual, jnp.zeros((room, 2, *b.shape), b.dtype), jnp.int32(0)
+        x, residual, *_ = lax.while_loop(lambda s: is_unmet(s[1]) & (s[4] < room), step, start)
+        return x, residual, steps + room
 
-    def is_unmet(residual: Array, goal: Array) -> Array:
+    def is_unmet(residual: Array) -> Array:
         return (_dots(residual, residual) > goal).any()
 
     start = jnp.zeros_like(b), b, jnp.int32(0)
-    x, residual, _ = lax.while_loop(
-        lambda s: is_unmet(s[1], goal) & (s[2] < max_steps), cycle, start
-    )
+    x, residual, _ = lax.while_loop(lambda s: is_unmet(s[1]) & (s[2] < max_steps), cycle, start)
     return nan_unless(_dots(residual, residual) <= goal, x)
 
 
-def refined_gradients(
-    multiply: Linear, b: Array, *, tol: Any, accuracy: Any, max_steps: Any
+def refined(
+    solver: Any,
+    project: Linear,
+    multiply: Linear,
+    b: Array,
+    *,
+    tol: Any,
+    accuracy: Any,
+    max_steps: Any,
 ) -> Array:
-    """Repeat :func:`conjugate_gradients` until rounding moves the answer by less than ``accuracy``.
+    """Repeat one of those solvers until rounding moves the answer by less than ``accuracy``.
 
     In float32 the true residual of a stiff system stays large even at the best answer there is,
-    so only the size of a correction can tell whether it matters.
+    so only the size of a correction can tell whether it matters. ``project`` removes the part
+    of the space that the answer has no share in, and that rounding should not enter.
     """
 
     def correct(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         x, is_open, rounds = state
-        residual = jnp.where(is_open, b - multiply(x), 0)
+        residual = jnp.where(is_open, project(b - multiply(x)), 0)
         sizes = _dots(residual, residual)
         share = tol * jnp.sqrt(_dots(b, b) / jnp.where(sizes == 0, 1, sizes))
-        correction = conjugate_gradients(multiply, residual, tol=share, max_steps=max_steps)
+        correction = project(solver(multiply, residual, tol=share, max_steps=max_steps))
         x += correction
         return x, _dots(correction, correction) > accuracy**2 * _dots(x, x), rounds + 1
 

@@ -97,7 +97,7 @@ def lowest_eigenpairs(
     unknown = jnp.ones(block_size(k), bounds.dtype)
     first = Ritz(bounds[0] * unknown, start, unknown, unknown), jnp.int32(0), jnp.int32(16)
     ritz = lax.while_loop(is_open, refine, first)[0]
-    has_full_rank = jnp.abs(jnp.linalg.norm(ritz.vectors) ** 2 - search.count) < 0.5
+    has_full_rank = jnp.abs(jnp.linalg.norm(ritz.vectors) ** 2 - search.used) < 0.5
     has_converged = search.is_done(ritz) & has_full_rank & jnp.isfinite(ritz.values).all()
     values = jnp.where(jnp.arange(len(ritz.values)) < nulls, 0, ritz.values)
     errors = jnp.where(search.is_whole, 0, ritz.errors)
@@ -120,7 +120,7 @@ class _Search(NamedTuple):
     tol: Any
 
     @property
-    def count(self) -> Array:
+    def used(self) -> Array:
         return jnp.minimum(self.matrix.live.sum(), block_size(self.k))
 
     @property
@@ -138,9 +138,9 @@ class _Search(NamedTuple):
 
     def excess(self, ritz: Ritz) -> Array:
         """Give each pair's error over what is allowed; a tiny eigenvalue needs a better vector."""
-        floor = (16 * jnp.finfo(ritz.values.dtype).eps) ** 2 * self.width
-        allowed = 10 * self.tol * jnp.abs(ritz.values - self.bounds[0]) + floor
-        return ritz.errors * jnp.maximum(1 / self.tol, ritz.residuals / allowed)
+        floor = (16 * jnp.finfo(ritz.values.dtype).eps) ** 2
+        allowed = 10 * self.tol * jnp.abs(ritz.values - self.bounds[0]) / self.width + floor
+        return ritz.errors * jnp.maximum(1 / self.tol, ritz.residuals / self.width / allowed)
 
     def is_done(self, ritz: Ritz) -> Array:
         # The pair after the last tells whether an eigenspace is cut: it must be apart, or known.
@@ -192,7 +192,7 @@ class _Search(NamedTuple):
 
 
 def _start(matrix: Matrix, size: int) -> tuple[Array, Array]:
-    """Take the null vectors that the pattern shows, and noise for the rest; count the first."""
+    """Take a Laplacian's null vectors, and noise for the rest; count the first."""
     dtype, rows = matrix.entries.dtype, matrix.rows
     bits = jnp.arange(rows * size, dtype=jnp.uint32).reshape(rows, size)
     for factor in 0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35:  # A hash; jax.random would cost a round.
@@ -255,7 +255,7 @@ def _whitening(block: Array, shift: float) -> Array:
 
 
 def _rayleigh_ritz(search: _Search, block: Array) -> Ritz:
-    matrix, count, width = search.matrix, search.count, search.width
+    matrix, count, width = search.matrix, search.used, search.width
     # Whiten twice. The first is shifted, so that it survives a nearly dependent block.
     shift = 16 * block.shape[1] * jnp.finfo(block.dtype).eps.item()
     block = matmul(block, _whitening(block, shift))

@@ -107,22 +107,33 @@ def _solved(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x: Ar
 
 
 def _solve_one(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x: Array) -> Array:
-    matrix, dtype = operator._matrix, working_dtype(x.dtype)
-    b = _multiply(ratio.numerator, operator, x)
-    has_complex_poles = jnp.iscomplexobj(ratio.denominator.coefficients)
-    b = b + 0j if has_complex_poles else b
-    if not matrix.reversible or has_complex_poles:
-        solver = partial(solve.minimal_residuals, tol=tol, max_steps=max_steps)
-        return solve.solve(_prepared(ratio.denominator, operator, dtype), b, solver)
+    dtype, matrix = working_dtype(x.dtype), operator._hermitian._matrix
+    scales = operator._matrix.unbalancing[: len(x), None].astype(dtype)
+    operator, x = operator._hermitian, quotient(x, scales)
+    # A Laplacian's null space needs no solve, and a large mean would swamp the rest in one.
+    rest = matrix.centred(matrix.centred(x))
+    b = matrix.centred(_multiply(ratio.numerator, operator, rest))
 
-    # A residual counts in proportion to the numerator over the denominator at their worst.
-    points = fit.sample_points(interval_of(operator, dtype), 256)
-    above, below = (jnp.abs(part(points)) for part in (ratio.numerator, ratio.denominator))
-    share = lax.stop_gradient((above / below).max() * below.min() / above.max())
-    share = jnp.clip(jnp.nan_to_num(share, nan=1.0), 1e-8, 1).astype(dtype)
-    solver = partial(solve.refined_gradients, tol=share * tol, accuracy=tol, max_steps=max_steps)
-    multiply = _prepared(ratio.denominator, operator._hermitian, dtype)
-    if operator.hermitian:
-        return solve.solve(multiply, b, solver)
-    scales = matrix.unbalancing[: len(x), None].astype(dtype)
-    return scales * solve.solve(multiply, quotient(b, scales), solver)
+    method: Any = solve.minimal_residuals
+    share: Any = 1
+    if jnp.iscomplexobj(ratio.denominator.coefficients):
+        b += 0j
+    elif matrix.reversible:
+        # A residual counts in proportion to the numerator over the denominator at their worst.
+        points = fit.sample_points(interval_of(operator, dtype), 256)
+        above, below = (jnp.abs(part(points)) for part in (ratio.numerator, ratio.denominator))
+        share = lax.stop_gradient((above / below).max() * below.min() / above.max())
+        share = jnp.clip(jnp.nan_to_num(share, nan=1.0), 1e-8, 1).astype(dtype)
+        method = solve.conjugate_gradients
+    solver = partial(
+        solve.refined,
+        method,
+        lax.stop_gradient(matrix).centred,
+        tol=share * tol,
+        accuracy=tol,
+        max_steps=max_steps,
+    )
+    y = solve.solve(_prepared(ratio.denominator, operator, dtype), b, solver, operator._parts)
+    if matrix.differences:
+        y = matrix.centred(y) + ratio(jnp.zeros((), dtype)) * (x - rest)
+    return scales * y

@@ -150,6 +150,7 @@ def with_tolerance(
             worse = ROUGH if response._has_corners else TOO_SHARP
             verdict = jnp.where((verdict == FINE) & ~is_differentiable, worse, verdict)
     if (slopes := _slopes(response, operator, points)) is not None:
+        max_order += max_order // 4  # A value that only just fits needs more for its slope.
         needed = fit.cut(slopes, tol, max_order)
         needed_degree = jnp.where(jnp.isfinite(needed.error), needed.degree, max_order)
         finer = jnp.minimum(jnp.maximum(finer, needed_degree + needed_degree // 8 + 2), max_order)

@@ -9,7 +9,7 @@ from jax import Array
 
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.tracing import require
-from jgsp.filters.response import Response, against
+from jgsp.filters.response import Response, against, register
 
 
 class Design(Response):
@@ -29,7 +29,7 @@ def _compiled_gains(design: Design, lam: Array) -> Array:
     return design._gains(lam)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Heat(Design):
     """Diffusion for a time ``t``: ``exp(-t λ)``."""
@@ -41,7 +41,7 @@ class Heat(Design):
         return jnp.exp(-t * lam)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Tikhonov(Design):
     """The denoiser ``1 / (1 + gamma λ)``, which minimises ``‖x - y‖² + gamma xᵀ L x``."""
@@ -83,7 +83,7 @@ class _Pass(Design):
         return jnp.where(jnp.isnan(cutoff), jnp.nan, is_below.astype(lam.dtype))
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class LowPass(_Pass):
     """Keeps ``λ <= cutoff``; or, given a ``width``, is ``sigmoid((cutoff - λ) / width)``."""
@@ -95,7 +95,7 @@ class LowPass(_Pass):
         return self._below(*self._arguments(lam, self.cutoff), inclusive=True)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class HighPass(_Pass):
     """Keeps what :class:`LowPass` removes."""
@@ -108,7 +108,7 @@ class HighPass(_Pass):
         return self._below(-lam, -cutoff, width, inclusive=False)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class BandPass(_Pass):
     """Keeps ``low <= λ <= high``; or, given a ``width``, is the product of two such sigmoids."""

@@ -17,6 +17,7 @@ from jgsp.engine.tracing import known, require
 from jgsp.filters.application import apply
 from jgsp.filters.approximation import interval_of
 from jgsp.filters.response import as_response
+from jgsp.filters.routes import operator_of
 from jgsp.operators import Operator, as_operator
 from jgsp.spectral.decomposition import decompose
 
@@ -30,16 +31,16 @@ class Estimate(NamedTuple):
 
 def _probes(operator: Operator, key: Any, samples: int) -> tuple[Array, Array]:
     """Give random signs; or impulses, where there are enough of them to be exact."""
-    key = jax.random.key(0) if key is None else key
+    key = jax.random.key(key or 0) if key is None or isinstance(key, int) else key
     return _drawn(operator, key, count(samples, "samples", 2))
 
 
 @partial(jax.jit, static_argnames="samples")
 def _drawn(operator: Operator, key: Array, samples: int) -> tuple[Array, Array]:
     dtype, live = working_dtype(operator.dtype), operator._matrix.live[: operator.size]
-    places, sizes = operator._parts.ranks(live)
+    places, sizes = operator._parts.places(live), operator._parts.sum(live.astype(jnp.int32))
     # Drawing by a node's place in its own graph gives it the same signs alone and in a batch.
-    signs = jax.random.rademacher(key, (operator.size, samples), dtype)[places]
+    signs = jax.random.rademacher(key, (operator.size, samples), dtype).take(places, 0, mode="clip")
     impulses = samples**0.5 * (places[:, None] == jnp.arange(samples)[None]).astype(dtype)
     is_exact = sizes <= samples
     chosen = jnp.where(operator._parts.spread(is_exact, operator.size)[:, None], impulses, signs)
@@ -54,7 +55,7 @@ def trace(
     Args:
         response: A response or a bank.
         operator: An operator or a matrix. A union gives a first axis for its members.
-        key: A JAX random key; by default a fixed one. Pass a new one in each step of training.
+        key: A JAX random key or an integer; by default 0. In training, pass a new one each step.
         samples: The number of random signals. The error falls as its root, and is zero for a
             graph with no more nodes than this.
         options: Those of :func:`jgsp.apply`.
@@ -65,7 +66,7 @@ def trace(
         >>> bool(abs(edges.value - 1000) < 3 * edges.error < 15)
         True
     """
-    operator = as_operator(operator)._hermitian
+    operator = as_operator(operator_of(operator))._hermitian
     probes, is_exact = _probes(operator, key, samples)
     y = apply(response, operator, probes, **options)
     terms = operator._parts.sum(along_rows(probes, y) * y)
@@ -82,7 +83,7 @@ def log_determinant(operator: Any, shift: Any = 0.0, **options: Any) -> Estimate
 
     It is differentiable in the shift and the weights. The options are those of :func:`trace`.
     """
-    operator, shift = as_operator(operator)._hermitian, as_inexact(shift)
+    operator, shift = as_operator(operator_of(operator))._hermitian, as_inexact(shift)
     if not operator._matrix.reversible or shift.ndim:
         raise ValueError("log_determinant needs an undirected operator, and one number as shift.")
     low, high = operator.bounds
@@ -163,7 +164,7 @@ def spectral_density(
         >>> round(float(density.cumulative(1.0)), 2)
         0.33
     """
-    operator, order = as_operator(operator)._hermitian, count(order, "order", 1)
+    operator, order = as_operator(operator_of(operator))._hermitian, count(order, "order", 1)
     if not operator._matrix.reversible:
         raise ValueError(
             "A directed operator's eigenvalues are complex. Use the magnetic Laplacian."

@@ -59,6 +59,10 @@ def least_squares(
         measure = measure * require(is_sound, message, weights)
 
     matters = jnp.broadcast_to(measure != 0, points.shape)
+    low, high = family.domain
+    is_inside = jnp.abs(points.real - (low + high) / 2) <= 0.501 * (high - low)
+    message = "Some points lie outside the domain. Widen it to hold them all."
+    points = require((is_inside | ~matters).all(), message, points)
     roots = jnp.where(matters, jnp.sqrt(jnp.where(matters, measure, 1.0)), 0)
     gains = response(jnp.where(matters, points, points[jnp.argmax(matters)]))
     gains = require(jnp.isfinite(gains).all(), "The response is NaN or infinite at a point.", gains)

@@ -11,13 +11,13 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine import fit
-from jgsp.engine.arguments import checked_tolerance
+from jgsp.engine.arguments import check_choice, checked_tolerance
 from jgsp.engine.arrays import along_rows, as_signal, check_memory, working_dtype
 from jgsp.engine.tracing import eager_unless_traced, in_any_member, is_traced, known, require
 from jgsp.filters import approximation
 from jgsp.filters.application import apply
 from jgsp.filters.polynomial import Polynomial, is_polynomial
-from jgsp.filters.response import Response, as_response
+from jgsp.filters.response import Response, as_response, register
 from jgsp.filters.routes import Method, Options, Route, choose_route, operator_of, resolved
 from jgsp.operators import Operator, as_operator, lambda_max
 from jgsp.operators.measures import EXACT_LIMIT
@@ -78,7 +78,7 @@ def _energy(gains: Array) -> Array:
     return (gains * gains.conj()).real.reshape(len(gains), math.prod(gains.shape[1:])).sum(1)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class _Dual(Response):
     """The canonical dual bank ``conj(g) / Σ |g|²``; where that sum is below the floor, none."""
@@ -123,8 +123,8 @@ def invert(
     """Undo :func:`jgsp.apply`, by synthesis with the dual frame.
 
     For coefficients that were changed, as by thresholding, this gives the signal whose own are
-    nearest in least squares. A bank that is not a frame raises an error or, under ``jit`` and
-    ``vmap``, gives NaN.
+    nearest in least squares (of the Fourier coefficients, unless the operator is Hermitian). A
+    bank that is not a frame raises an error or, under ``jit`` and ``vmap``, gives NaN.
 
     Args:
         bank: The bank that made the coefficients.
@@ -144,12 +144,18 @@ def invert(
         [3. 1. 2.]
     """
     bank, options = as_response(bank), Options(order, tol, max_order, method)
+    check_choice("method", method, ("auto", "chebyshev", "exact"))
     operator = resolved(operator, _Dual(bank, None, pseudo), options)  # type: ignore[arg-type]
     c = _as_coefficients(coefficients, bank, operator)
     dtype, options = working_dtype(c.dtype), options._replace(order=None)
     if isinstance(operator, Operator) and (method == "exact" or _needs_basis(operator, method)):
         operator, options = fourier_basis(operator), Options()
     if isinstance(operator, Basis):
+        if len(operator.eigenvalues) < len(c) and not pseudo:
+            raise ValueError(
+                "This basis has only some pairs, so the rest of the signal is lost. Pass the "
+                "operator, or pseudo=True to recover the part in its span."
+            )
         narrowed: Any = operator
         peak = _energy(bank(evaluation_points(operator))).max(initial=0)
     else:
@@ -241,7 +247,7 @@ def frame_bounds(bank: Any, operator: Any) -> tuple[Array, Array]:
     ):
         operator = fourier_basis(operator)
     if isinstance(operator, Basis):
-        points = jnp.where(operator.mask, operator.eigenvalues, evaluation_points(operator))
+        points = jnp.where(operator.mask, operator.eigenvalues, operator.eigenvalues[:1])
     else:
         operator._refuse_union("One pair of frame bounds")
         high = lambda_max(operator).reshape(())
@@ -250,7 +256,8 @@ def frame_bounds(bank: Any, operator: Any) -> tuple[Array, Array]:
             low = -lambda_max(replace(operator, _matrix=-operator._matrix)).reshape(())
         points = fit.sample_points(jnp.stack([low, high]), _SAMPLES)
     energies = _energy(bank(points))
-    return energies.min(), energies.max()
+    is_partial = isinstance(operator, Basis) and len(points) < operator.operator.size
+    return 0 * energies[0] if is_partial else energies.min(), energies.max()
 
 
 def atoms(bank: Any, operator: Any, nodes: Any, **options: Any) -> Array:

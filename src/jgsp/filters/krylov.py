@@ -22,7 +22,6 @@ from jgsp.engine.arrays import along_rows, matmul, working_dtype
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.dense import eigh_rounded
 from jgsp.engine.lanczos import Lanczos
-from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket
 from jgsp.engine.tracing import batch_maximum, departure, is_traced, nan_unless, require
 from jgsp.filters import approximation
@@ -67,21 +66,19 @@ def filter_by_lanczos(
         return values.astype(dtypes[jnp.iscomplexobj(values)]).reshape(*lam.shape, -1)
 
     samples, bank = gains(points), response(points[:1]).shape[1:]
-    lanczos, constant, norms = _begin(
-        lax.stop_gradient(operator._matrix), interval, lax.stop_gradient(x)
-    )
+    lanczos, constant, scales, shares = _begin(*lax.stop_gradient((operator, interval, x)))
 
     def extend(before: _Progress) -> _Progress:
         steps = jnp.minimum(jnp.maximum(16, before.steps * 3 // 2), limit)
         steps = steps if order is None else jnp.int32(limit)
         carry, nodes = _extend(lanczos, interval, before.carry, before.steps, steps)
-        assessed = _assess(lanczos, carry, steps, nodes, gains(nodes), points, samples)
-        return _Progress(steps, carry, *assessed)
+        weights, errors = _assess(lanczos, carry, steps, nodes, gains(nodes), points, samples)
+        return _Progress(steps, carry, weights, (shares * errors).max(initial=0))
 
     def is_open(progress: _Progress) -> Array:
         return (progress.steps < limit) & (progress.error > tol)
 
-    table = jnp.zeros((limit, *norms.shape), dtype)
+    table = jnp.zeros((limit, 1, len(shares)), dtype)
     weights = jnp.zeros((*table.shape, samples.shape[1]), samples.dtype)
     progress = _Progress(jnp.int32(0), (lanczos.first, table, table), weights, dtype.type("inf"))
     if is_traced((lanczos, samples)):
@@ -90,9 +87,7 @@ def filter_by_lanczos(
         progress = extend(progress)
 
     at_zero = gains(jnp.zeros(1, dtype)) if operator._matrix.differences else 0 * samples[:1]
-    y = _finish(operator._matrix, lanczos, progress, constant, norms, at_zero).reshape(
-        x.shape + bank
-    )
+    y = _finish(lanczos, progress, constant, scales, at_zero).reshape(x.shape + bank)
     y = y if jnp.iscomplexobj(y) else y.astype(x.dtype)
     message = (
         f"Lanczos' iteration did not reach tol={tol:g} in {limit:,} steps. If the response has a "
@@ -110,20 +105,22 @@ def filter_by_lanczos(
 
 
 @jax.jit
-def _begin(matrix: Matrix, interval: Array, x: Array) -> tuple[Lanczos, Array, Array]:
-    """Set aside the part in a Laplacian's null space, where steep responses round worst."""
-    real = interval.dtype
+def _begin(operator: Operator, interval: Array, x: Array) -> tuple[Lanczos, Array, Array, Array]:
+    """Set aside the part in a Laplacian's null space, where steep responses round worst.
+
+    Gives the recurrence, that part, the scale of the rest, and its share of each channel.
+    """
+    matrix, real = operator._matrix, interval.dtype
     x = x.reshape(len(x), math.prod(x.shape[1:]))
-    x = x.astype(jnp.result_type(real, 1j) if matrix.is_complex or jnp.iscomplexobj(x) else real)
-    x = jnp.where(matrix.live[: len(x), None], x / matrix.unbalancing[: len(x), None], 0).astype(
-        x.dtype
-    )
+    dtype = jnp.result_type(real, 1j) if matrix.is_complex or jnp.iscomplexobj(x) else real
+    scales = matrix.unbalancing[: len(x), None].astype(real)
+    x = jnp.where(matrix.live[: len(x), None], x.astype(dtype) / scales, 0)
+    units, whole = operator._parts.peaks(x), Blocks.whole(matrix.rows)
     rest = matrix.hermitian.centred(x)
-    peaks = jnp.abs(rest).max(0, keepdims=True, initial=0)
-    whole = Blocks.whole(matrix.rows)
-    start, norms = whole.normalised(rest / jnp.where(peaks > 0, peaks, 1))
-    unit = jnp.abs(interval).max()
-    return Lanczos(matrix.hermitian, whole, unit, start), x - rest, norms * peaks
+    start, norms = whole.normalised(rest / units)
+    shares = norms / jnp.maximum(whole.normalised(x / units)[1], 1)
+    lanczos = Lanczos(matrix.hermitian, whole, jnp.abs(interval).max(), start)
+    return lanczos, scales * (x - rest), scales * units * norms, shares[0]
 
 
 def _for_each_channel(function: Any, carry: Any, steps: Array, *more: Array) -> Any:
@@ -165,7 +162,7 @@ def _assess(
     points: Array,
     samples: Array,
 ) -> tuple[Array, Array]:
-    """Give ``g(T) e₁`` for every channel, and the worst error relative to the response's peak."""
+    """Give ``g(T) e₁`` for every channel, and its error relative to the response's peak."""
     peaks = jnp.abs(samples).max(0, keepdims=True)
     peaks, eps = jnp.where(peaks == 0, 1, peaks), jnp.finfo(points.dtype).eps
 
@@ -180,18 +177,12 @@ def _assess(
         return matmul(vectors, first * exact), jnp.maximum(bound.max(), rounding.max())
 
     weights, errors = _for_each_channel(of_channel, carry, steps, nodes, gains)
-    return weights, nan_unless(jnp.isfinite(samples).all(), errors.max(initial=0))
+    return weights, nan_unless(jnp.isfinite(samples).all(), errors)
 
 
 @jax.jit
 def _finish(
-    matrix: Matrix,
-    lanczos: Lanczos,
-    progress: _Progress,
-    constant: Array,
-    norms: Array,
-    at_zero: Array,
+    lanczos: Lanczos, progress: _Progress, constant: Array, scales: Array, at_zero: Array
 ) -> Array:
-    y = lanczos.combine(progress.weights, progress.steps) * norms[..., None]
-    scales = lax.stop_gradient(matrix.unbalancing)[: len(y), None, None].astype(norms.dtype)
-    return scales * (y + constant[..., None] * at_zero[None])
+    y = lanczos.combine(progress.weights, progress.steps)
+    return scales[..., None] * y + constant[..., None] * at_zero[None]

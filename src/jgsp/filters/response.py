@@ -1,8 +1,8 @@
 """Responses as pytrees that can be added, multiplied and gathered into banks."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -63,6 +63,29 @@ class Response:
     __radd__, __rmul__ = __add__, __mul__
 
 
+Kind = TypeVar("Kind", bound=type)
+
+
+def register(kind: Kind) -> Kind:
+    """Make a dataclass a pytree.
+
+    JAX's own ``register_dataclass`` lets two classes with like fields compare equal, so that
+    ``jit`` would now and then run a low-pass for a high-pass.
+    """
+    static = [f.name for f in fields(kind) if f.metadata.get("static")]
+    leaves = [f.name for f in fields(kind) if f.name not in static]
+
+    def flatten(self: Any) -> tuple[Any, Any]:
+        keyed = [(jax.tree_util.GetAttrKey(name), getattr(self, name)) for name in leaves]
+        return keyed, tuple(getattr(self, name) for name in static)
+
+    def unflatten(settings: Any, values: Any) -> Any:
+        return kind(**dict(zip([*static, *leaves], [*settings, *values], strict=True)))
+
+    jax.tree_util.register_pytree_with_keys(kind, flatten, unflatten)
+    return kind
+
+
 def as_response(value: Any) -> Response:
     """Wrap a function, a number, or a list of responses."""
     if isinstance(value, Response):
@@ -93,7 +116,7 @@ def against(lam: Array, *parameters: Any) -> tuple[Array, ...]:
     return points, *(jnp.broadcast_to(array, shape) for array in arrays)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Function(Response):
     """A plain function as a response."""
@@ -114,7 +137,7 @@ class Function(Response):
         return jnp.issubdtype(jnp.result_type(self.function(as_inexact(np.ones(7)))), np.bool_)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Constant(Response):
     """A gain that is either a parameter or fixed."""
@@ -148,7 +171,7 @@ class Combination(Response):
         return self.parts
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Sum(Combination):
     """The sum of two responses."""
@@ -157,7 +180,7 @@ class Sum(Combination):
         return along_rows(*values) + along_rows(*values[::-1])
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Product(Combination):
     """The product of two responses."""

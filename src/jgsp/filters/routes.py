@@ -123,7 +123,8 @@ def choose_route(
     algebraically = partial(filter_algebraically, response, operator, tol, max_order)
     if method == "solve" or is_polynomial(response):
         return Route(algebraically)
-    if method == "lanczos" and operator._matrix.reversible:
+    is_hopeless = order is None and response._jumps  # A narrow band could lie between two samples.
+    if method == "lanczos" and operator._matrix.reversible and not is_hopeless:
         return Route(partial(filter_by_lanczos, response, operator, order, tol, max_order))
 
     may_choose = method == "auto" and order is None
@@ -133,7 +134,7 @@ def choose_route(
     verdict: Any
     if not operator._matrix.reversible:
         verdict = _DIRECTED
-    elif order is None and response._jumps:  # A narrow band could even lie between two samples.
+    elif is_hopeless:
         verdict = approximation.TOO_SHARP
     else:
         if order is None:

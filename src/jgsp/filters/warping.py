@@ -11,17 +11,17 @@ from jax import Array
 from jgsp.engine.arrays import quotient
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.filters.estimates import SpectralDensity, spectral_density
-from jgsp.filters.response import Response, against, as_response
+from jgsp.filters.response import Response, against, as_response, register
+from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import as_operator
-from jgsp.spectral import Basis
 
 KNOTS = 32
 _RANGE = 0.0, 1.003
 """Holds a spectrum that was divided by an estimate of its top."""
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Warped(Response):
     """``bank(warp(λ))``. The warp is a sum of logistic steps, and so smooth and always rising."""
@@ -63,7 +63,7 @@ def warped(bank: Any, operator: Any, *, key: Any = None) -> Warped:
         operator: An operator, a matrix or a basis.
         key: That of :func:`jgsp.spectral_density`.
     """
-    operator = as_operator(operator.operator if isinstance(operator, Basis) else operator)
+    operator = as_operator(operator_of(operator))
     top, matrix = spectrum_top(operator), operator._matrix
     with eager_unless_traced(operator, key):
         # In units of the top, the smoothing is as tight as can be, and follows the weights.

@@ -9,18 +9,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
-from jgsp.engine.tracing import eager_unless_traced, require
+from jgsp.engine.tracing import eager_unless_traced, known, require
 from jgsp.filters.designs import Design
-from jgsp.filters.response import against
+from jgsp.filters.response import against, register
+from jgsp.filters.routes import operator_of
 from jgsp.operators import as_operator, lambda_max
-from jgsp.spectral import Basis
 
 
 def spectrum_top(operator: Any) -> Array:
@@ -28,8 +27,10 @@ def spectrum_top(operator: Any) -> Array:
     if isinstance(operator, numbers.Real) or getattr(operator, "shape", None) == ():
         with eager_unless_traced(operator):
             return positive(operator, "lambda_max")
-    operator = as_operator(operator.operator if isinstance(operator, Basis) else operator)
-    if operator.shift or not operator._matrix.reversible:
+    operator = as_operator(operator_of(operator))
+    spanned = known(operator._attained)
+    is_indefinite = spanned is not None and spanned[0] < -1e-3 * spanned[1]
+    if operator.shift or is_indefinite or not operator._matrix.reversible:
         raise ValueError(
             "This design needs a spectrum that rises from 0, which an adjacency or a directed "
             "operator lacks. Use a Laplacian; for directed edges, the magnetic one."
@@ -79,7 +80,7 @@ def _spline(u: Array) -> Array:
     return jnp.where(u < 1, u**2, jnp.where(u < 2, cubic, 4 / jnp.maximum(u, 1) ** 2))
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Wavelets(_Scaled):
     """A low-pass, and one band-pass at several scales (Hammond, Vandergheynst, Gribonval 2011)."""
@@ -164,7 +165,7 @@ _EDGES: dict[str, tuple[float, float, Callable[[Array], Array]]] = {
 """Where a band starts and stops handing over to the next, and the quarter turn between."""
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Cascade(_Scaled):
     """Bands that each split what the finer ones left into a cosine and a sine.
@@ -246,7 +247,7 @@ def regular(operator: Any, degree: int = 3) -> Cascade:
     return _two_bands("regular", operator, 2.0, count(degree, "degree"))
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Translates(_Scaled):
     """Copies of one window at even steps, of which ``overlap`` cover each eigenvalue."""

@@ -12,31 +12,35 @@ from jgsp.engine.tracing import eager_unless_traced, require
 from jgsp.filters.application import apply
 from jgsp.filters.designs import Design
 from jgsp.filters.frames import synthesize
-from jgsp.filters.response import Response, against, as_response
+from jgsp.filters.response import Response, against, as_response, register
 from jgsp.filters.wavelets import positive, spectrum_top
 from jgsp.spectral import Basis
 from jgsp.spectral.basis import in_precision_of, single
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Wave(Design):
-    """``cos(time arccos(1 - speed² λ / 2))``, which solves the wave equation in steps of 1."""
+    """``cos(time arccos(1 - speed² λ / 2 top))``, which solves the wave equation in steps of 1."""
 
     time: Any
     speed: Any
+    top: Any
     _is_monotone = False
 
     def _gains(self, lam: Array) -> Array:
-        lam, time, speed = against(lam, self.time, self.speed)
-        u = speed**2 * lam / 4
+        lam, time, speed, top = against(lam, self.time, self.speed, self.top)
+        u = speed**2 * lam / (4 * top)
         # The root's slope is infinite at zero, though the response's is not; its series is safe.
         is_small = jnp.abs(u) * (1 + time**2) < 0.05
         small, total = jnp.where(is_small, u, 0), jnp.ones_like(u)
         for n in range(12, -1, -1):
             total = 1 + total * small * (n**2 - time**2) / ((n + 0.5) * (n + 1))
-        angle = 2 * jnp.arcsin(jnp.sqrt(jnp.where(is_small, 0.5, u)))
-        return jnp.where(is_small, total, jnp.cos(time * angle))
+        angle = 2 * jnp.arcsin(jnp.sqrt(jnp.where(is_small | (u >= 1), 0.5, u)))
+        # Loose bounds can reach u = 1, where the formula ends; so fade out after the spectrum does.
+        room = jnp.minimum(1 - speed**2 / 4, 0.4)
+        fading = jax.scipy.special.erfc(5 + 10 * (u - 1) / room) / 2
+        return fading * jnp.where(is_small, total, jnp.cos(time * angle))
 
 
 def wave(operator: Any, time: Any = 10.0, speed: Any = 1.0) -> Wave:
@@ -52,10 +56,10 @@ def wave(operator: Any, time: Any = 10.0, speed: Any = 1.0) -> Wave:
         speed = as_inexact(speed)
         message = "speed must be at least 0 and below 2, where the wave becomes unstable."
         speed = require(((speed >= 0) & (speed < 2)).all(), message, speed)
-        return Wave(as_inexact(time), speed / jnp.sqrt(top))
+        return Wave(as_inexact(time), speed, top)
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Expwin(Design):
     """A band whose infinitely smooth edges are ``width`` wide, and centred on its ends."""
@@ -95,7 +99,7 @@ def expwin(operator: Any, low: Any = None, high: Any = 0.2, *, slope: Any = 1.0)
         return Expwin(low, high, top, positive(slope, "slope"))
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True, eq=False)
 class Gabor(Response):
     """The bank ``window(λ - centres)``."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -75,7 +76,7 @@ def _cut_up(fields: list[Any], counts: np.ndarray, shape: tuple[int, int], direc
     )
     with eager_unless_traced(fields):
         edges, weights, types, coordinates = (
-            field if field is None else ragged(field, counts[:, axis], shape[axis])
+            jax.tree.map(partial(ragged, lengths=counts[:, axis], rows=shape[axis]), field)
             for field, axis in zip(fields, _FIELDS.values(), strict=True)
         )
     with eager_unless_traced():

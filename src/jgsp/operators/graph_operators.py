@@ -56,7 +56,7 @@ def laplacian(
         [[3.0, -3.0], [-3.0, 3.0]]
     """
     check_choice("kind", kind, get_args(Kind))
-    _check_graph(graph, "laplacian")
+    check_graph(graph, "laplacian")
     if graph.directed and kind not in ("magnetic", "directed"):
         raise ValueError(
             f'The "{kind}" Laplacian is not defined for directed edges. '
@@ -93,7 +93,7 @@ def adjacency(
         self_loops: Add the identity before normalising, as a GCN does.
     """
     check_choice("normalization", normalization, (None, *get_args(Normalization)))
-    _check_graph(graph, "adjacency")
+    check_graph(graph, "adjacency")
     refusal = "A normalised adjacency matrix is not defined for negative weights. Use a plain one."
     limits = None if normalization is None else _UNIT_RANGE
     build = partial(_adjacency, normalization=normalization, directed=graph.directed)
@@ -107,12 +107,13 @@ def adjacency(
 def degree(graph: Graph, direction: Literal["out", "in"] = "out") -> Array:
     """Give each node's total edge weight, shape ``(N,)``. A self-loop counts once."""
     check_choice("direction", direction, ("out", "in"))
-    _check_graph(graph, "degree")
+    check_graph(graph, "degree")
     build = partial(_degree, transposed=graph.directed and direction == "in")
     return resize(_build(build, graph, None), graph.num_nodes)
 
 
-def _check_graph(graph: Graph, action: str) -> None:
+def check_graph(graph: Graph, action: str) -> None:
+    """Refuse anything but one graph."""
     if not isinstance(graph, Graph):
         raise TypeError(
             f"{action} takes a jgsp.Graph, not {type(graph).__name__}. "

@@ -18,6 +18,7 @@ from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.graphs.convert import as_csr, is_hermitian
 from jgsp.graphs.pattern import Pattern
+from jgsp.operators.graph_operators import laplacian
 from jgsp.operators.operator import Operator
 
 _NOT_FINITE = "The matrix must be finite, but holds NaN or infinity."
@@ -108,10 +109,21 @@ def _from_sparse(csr: Any, hermitian: bool | None) -> Operator:
         raise ValueError(_NOT_HERMITIAN)
     hermitian = is_symmetric if hermitian is None else hermitian
     coo, size = csr.tocoo(), csr.shape[0]
+    if hermitian and _is_laplacian(coo):  # As that of its graph, it keeps its null space exact.
+        upper = coo.row < coo.col
+        edges = np.c_[coo.row[upper], coo.col[upper]]
+        return laplacian(Graph.from_edges(edges, -coo.data[upper], num_nodes=size))
     arcs = np.c_[coo.row, coo.col].astype(np.int32)
     layout, slots = Pattern(arcs, size, directed=True, typed=False).parts
     matrix = _scattered(layout, slots, resize(coo.data, len(slots)), reversible=hermitian)
     return _operator(matrix, size)
+
+
+def _is_laplacian(coo: Any) -> bool:
+    if np.iscomplexobj(coo.data) or (coo.data[coo.row != coo.col] > 0).any():
+        return False
+    sums = np.bincount(coo.row, coo.data, coo.shape[0])
+    return bool((np.abs(sums) <= 4 * np.finfo(coo.dtype).eps * coo.diagonal()).all())
 
 
 @partial(jax.jit, static_argnames="reversible")

@@ -16,18 +16,24 @@ from jgsp.engine.arrays import matmul
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, laplacian
-from jgsp.spectral.embedding import fiedler, lowest_of_members
+from jgsp.spectral.embedding import lowest_of_members, second_pair
 
 _TOLERANCE = 0.2
 """Rounding the vectors to labels loses more than this."""
+_NEGLIGIBLE = 1e-6
+"""Vectors this smooth give next to no cut, even if they cannot be told from others like them."""
 _MEANS_ROUNDS, _MOVE_ROUNDS = 30, 12
 
 
-def _walk(graph: Graph, action: str) -> Operator:
+def _walk(graph: Graph, action: str, parts: int) -> Operator:
     if isinstance(graph, Graph) and graph.directed:
         raise ValueError(f"{action} needs an undirected graph. Pass graph.undirected().")
     walk = lax.stop_gradient(laplacian(graph, "random_walk"))
     walk._refuse_union(action)
+    if parts > walk.size:
+        raise ValueError(
+            f"The parts may be at most the number of nodes, {walk.size:,}, not {parts:,}."
+        )
     return walk
 
 
@@ -67,9 +73,10 @@ def spectral_bisection(graph: Graph, *, balanced: bool = False) -> Array:
         >>> spectral_bisection(jgsp.graphs.path(6)).tolist()
         [0, 0, 0, 1, 1, 1]
     """
-    walk = _walk(graph, "spectral_bisection")
+    walk = _walk(graph, "spectral_bisection", 2)
     with eager_unless_traced(graph):
-        return _sweep(graph, walk, fiedler(walk, tol=_TOLERANCE / 100)[1], bool(balanced))
+        lowest = lowest_of_members(walk, 2, _TOLERANCE / 100, None, _NEGLIGIBLE)
+        return _sweep(graph, walk, second_pair(walk, lowest)[1], bool(balanced))
 
 
 @partial(jax.jit, static_argnames="balanced")
@@ -105,11 +112,9 @@ def spectral_clustering(graph: Graph, k: int) -> Array:
         >>> spectral_clustering(jgsp.graphs.path(9), 3).tolist()
         [0, 0, 0, 1, 1, 1, 2, 2, 2]
     """
-    walk = _walk(graph, "spectral_clustering")
-    if count(k, "k", 1) > walk.size:
-        raise ValueError(f"k may be at most the number of nodes, {walk.size:,}, but is {k:,}.")
+    walk = _walk(graph, "spectral_clustering", count(k, "k", 1))
     with eager_unless_traced(graph):
-        vectors, _, exists = lowest_of_members(walk, int(k), _TOLERANCE)
+        vectors, _, exists = lowest_of_members(walk, int(k), _TOLERANCE, None, _NEGLIGIBLE)
         return _clusters(graph, walk, vectors, exists[0])
 
 

@@ -19,9 +19,9 @@ from jgsp.engine.tracing import eager_unless_traced, known, require
 from jgsp.operators import Operator, as_operator
 from jgsp.operators.measures import EXACT_LIMIT
 from jgsp.spectral.basis import Basis
-from jgsp.spectral.choices import by_components, phases
 from jgsp.spectral.eigenpairs import Eigenpairs, eigenpairs
 from jgsp.spectral.lowest import lowest_eigenpairs
+from jgsp.spectral.signs import phases
 
 DENSE_LIMIT = 256
 """Up to this many nodes, all pairs cost less than iterating for a few."""
@@ -70,9 +70,16 @@ def fourier_basis(
 
 
 def decompose(
-    operator: Operator, k: int | None = None, tol: float | None = None, max_steps: int | None = None
+    operator: Operator,
+    k: int | None = None,
+    tol: float | None = None,
+    max_steps: int | None = None,
+    negligible: float = 0.0,
 ) -> Basis:
-    """Give the basis, leaving it to the caller to heed a cut eigenspace."""
+    """Give the basis, leaving it to the caller to heed a cut eigenspace.
+
+    Vectors that did not converge still pass if their values are below ``negligible`` of the bound.
+    """
     size, matrix = operator.size, operator._matrix
     if k is not None and (k := count(k, "k", 1)) > size:
         raise ValueError(f"k may be at most the number of nodes, {size:,}, but is {k:,}.")
@@ -92,12 +99,15 @@ def decompose(
             max_steps = MAX_STEPS // 10 if may_be_dense else MAX_STEPS
         max_steps = min(count(max_steps, "max_steps", 1), 1 << 28)
         basis, has_converged = _iterated(operator, k, tol, max_steps)
+        if negligible:
+            has_converged |= basis.eigenvalues[-1] < negligible * operator.bounds[1]
         if may_be_dense and known(has_converged) is not None and not has_converged:
             return _densely(operator, k)
         message = (
             f"The {k} lowest eigenpairs did not converge to tol={tol:g} in {max_steps:,} steps. "
-            "Raise max_steps or tol, or use float64. If degrees vary widely, a normalised "
-            "Laplacian converges much faster."
+            "They lie too close to the next ones, for the width of the spectrum. Drop edges of "
+            "negligible weight, use a normalised Laplacian if degrees vary widely, or raise "
+            "max_steps or tol."
         )
         return _required(has_converged, message, basis)
 
@@ -123,7 +133,9 @@ def _densely(operator: Operator, k: int | None) -> Basis:
 @partial(jax.jit, static_argnames="k")
 def _dense(operator: Operator, k: int | None) -> tuple[Basis, Array]:
     matrix = operator._matrix
-    pairs = eigenpairs(matrix.hermitian if matrix.reversible else matrix, operator.size)
+    pairs = eigenpairs(
+        matrix.hermitian if matrix.reversible else matrix, operator.size, tidy=k is not None
+    )
     is_sound = jnp.array(True)
     if not matrix.reversible:
         _, vectors, inverse, mask = pairs
@@ -150,7 +162,7 @@ def _iterated(operator: Operator, k: int, tol: float, max_steps: int) -> tuple[B
 
 @partial(jax.jit, static_argnames="k")
 def _assembled(operator: Operator, pairs: Eigenpairs, radius: Any, k: int | None) -> Basis:
-    """Order the pairs, keep ``k`` of them, and choose among vectors that are equally right."""
+    """Order the pairs, keep ``k`` of them, and fix their signs."""
     matrix, size, (values, vectors, inverse, mask) = operator._matrix, operator.size, pairs
     vectors, dual = vectors[:size], inverse[:, :size].conj().T
     frequencies = jnp.abs(values) if jnp.iscomplexobj(values) else values
@@ -165,12 +177,9 @@ def _assembled(operator: Operator, pairs: Eigenpairs, radius: Any, k: int | None
         is_cut = arrays[-1][k] & (arrays[0][k] == arrays[0][k - 1])
     values, vectors, dual, frequencies, mask = (array[..., :k] for array in arrays)
 
-    whole = Blocks.whole(matrix.rows)
-    if k is not None and matrix.differences and not operator.shift:
-        vectors = dual = by_components(matrix, whole, ((values == 0) & mask)[None], vectors)
     if matrix.reversible and not operator.hermitian:
         scales = matrix.unbalancing[:size, None]
         vectors, dual = vectors * scales, dual / scales
-    signs = phases(vectors, whole)
+    signs = phases(vectors, Blocks.whole(size))
     duals = None if operator.hermitian else dual / signs
     return Basis(values, vectors / signs, frequencies, mask, duals, operator, is_cut)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from jgsp.engine.arguments import count
 from jgsp.engine.padding import bucket
 from jgsp.graphs import Graph, connected_components, subgraph
+from jgsp.operators.graph_operators import check_graph
 from jgsp.spectral.decomposition import DENSE_LIMIT
 from jgsp.spectral.embedding import eigenmap
 
@@ -20,7 +22,8 @@ def spectral_layout(graph: Graph, dimensions: int = 2) -> np.ndarray:
         >>> print(np.linalg.norm(points - points.mean(axis=0), axis=1).std().round(4))
         0.0
     """
-    graph._check_single("spectral_layout")
+    check_graph(graph, "spectral_layout")
+    dimensions = count(dimensions, "dimensions", 1)
     graph = graph.with_weights(np.abs(graph.weights)).undirected(duplicates="sum")
     labels = connected_components(graph)
     nodes = np.argsort(labels, kind="stable")[(labels < 0).sum() :]
@@ -30,7 +33,9 @@ def spectral_layout(graph: Graph, dimensions: int = 2) -> np.ndarray:
         return points
 
     # Small components of like size are decomposed together, as the members of a union.
-    groups = [bucket(size) if size <= DENSE_LIMIT else -1 - i for i, size in enumerate(sizes)]
+    groups = [
+        bucket(size) if size <= DENSE_LIMIT else -1 - i for i, size in enumerate(sizes.tolist())
+    ]
     for group in set(groups):
         is_chosen = np.equal(groups, group) & (sizes > 1)
         if len(chosen := nodes[is_chosen[labels[nodes]]]):

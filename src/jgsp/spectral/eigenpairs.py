@@ -12,6 +12,7 @@ from jgsp.engine.arrays import matmul, widest
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.dense import eigh, padded_apart
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.null import by_components
 from jgsp.engine.tracing import differentiable_if
 
 
@@ -24,11 +25,16 @@ class Eigenpairs(NamedTuple):
     mask: Array
 
 
-def eigenpairs(matrix: Matrix, size: int, blocks: Blocks | None = None) -> Eigenpairs:
-    """Decompose a matrix that is Hermitian if it is ``reversible``, or each of its blocks."""
+def eigenpairs(
+    matrix: Matrix, size: int, blocks: Blocks | None = None, *, tidy: bool = False
+) -> Eigenpairs:
+    """Decompose a matrix that is Hermitian if it is ``reversible``, or each of its blocks.
+
+    If ``tidy``, each null vector of a Laplacian lies on one component.
+    """
     each: Any = (lambda function: function) if blocks is None else jax.vmap
     live, dtype = matrix.live[:size], matrix.entries.dtype
-    counts = live.sum() if blocks is None else blocks.ranks(live)[1]
+    counts = live.sum() if blocks is None else blocks.sum(live.astype(jnp.int32))
     # In float32, small eigenvalues would blur, which long diffusions magnify.
     with widest(dtype) as wide:
         exact = lax.stop_gradient(matrix).astype(wide)
@@ -41,9 +47,21 @@ def eigenpairs(matrix: Matrix, size: int, blocks: Blocks | None = None) -> Eigen
             frozen = each(partial(_hermitian, matrix))(
                 exact.hermitian.todense(size, blocks), counts
             )
+    if tidy and matrix.differences:
+        frozen = _tidied(lax.stop_gradient(matrix), blocks, frozen)
     dense = matrix.todense(size, blocks).astype(frozen.vectors.dtype)
     values, vectors, inverse = each(_attach)(dense, *frozen[:3])
     return Eigenpairs(values, vectors, inverse, frozen.mask)
+
+
+def _tidied(matrix: Matrix, blocks: Blocks | None, pairs: Eigenpairs) -> Eigenpairs:
+    vectors, is_zero = pairs.vectors, (pairs.values == 0) & pairs.mask
+    if blocks is None:
+        vectors = by_components(matrix, Blocks.whole(matrix.rows), is_zero[None], vectors)
+    else:
+        rows = blocks.ids, blocks.places(matrix.live)
+        vectors = vectors.at[rows].set(by_components(matrix, blocks, is_zero, vectors[rows]))
+    return pairs._replace(vectors=vectors, inverse=vectors.mT)
 
 
 def _hermitian(matrix: Matrix, entries: Array, count: Array, *where: Any) -> Eigenpairs:

@@ -13,9 +13,9 @@ from jgsp.engine.series import product
 from jgsp.engine.tracing import departure, eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, adjacency, as_operator, laplacian
-from jgsp.spectral.choices import by_components, phases
 from jgsp.spectral.decomposition import decompose
 from jgsp.spectral.eigenpairs import eigenpairs
+from jgsp.spectral.signs import phases
 
 _WALKERS = 64
 """How many walks run side by side."""
@@ -47,11 +47,11 @@ def _laplacian_like(operator: Any, action: str) -> Operator:
     return operator
 
 
-def lowest_of_members(operator: Operator, k: int, tol: float | None) -> Encoding:
-    """Give each member's ``k`` lowest pairs, those of the operator's Hermitian form."""
+def lowest_of_members(operator: Operator, k: int, *accuracy: Any) -> Encoding:
+    """Give each member's ``k`` lowest pairs, of the Hermitian form; see :func:`decompose`."""
     operator, parts = operator._hermitian, operator._parts
     if parts.count == 1:
-        basis = decompose(operator, min(k, operator.size), tol)
+        basis = decompose(operator, min(k, operator.size), *accuracy)
         found = Encoding(basis.eigenvectors, basis.eigenvalues[None], basis.mask[None])
     else:
         remedy = "Take large graphs one at a time, or join graphs of similar size."
@@ -66,10 +66,10 @@ def lowest_of_members(operator: Operator, k: int, tol: float | None) -> Encoding
 @partial(jax.jit, static_argnames="k")
 def _each_member(operator: Operator, k: int) -> Encoding:
     matrix, parts, size = operator._matrix, operator._parts, operator.size
-    values, vectors, _, mask = (part[..., :k] for part in eigenpairs(matrix, size, parts))
-    vectors = vectors[parts.ids[:size], parts.ranks(matrix.live[:size])[0]]
-    vectors = jnp.where(matrix.live[:size, None], vectors, 0)
-    return Encoding(by_components(matrix, parts, (values == 0) & mask, vectors), values, mask)
+    pairs = eigenpairs(matrix, size, parts, tidy=True)
+    values, vectors, _, mask = (part[..., :k] for part in pairs)
+    rows = parts.ids[:size], parts.places(matrix.live[:size])
+    return Encoding(vectors.at[rows].get(mode="fill", fill_value=0), values, mask)
 
 
 def _of_operator(operator: Operator, found: Encoding) -> Encoding:
@@ -81,16 +81,19 @@ def _of_operator(operator: Operator, found: Encoding) -> Encoding:
     return Encoding(vectors, *((values, mask) if operator._members else (values[0], mask[0])))
 
 
-def fiedler(operator: Any, *, tol: float | None = None) -> tuple[Array, Array]:
+def fiedler(
+    operator: Any, *, tol: float | None = None, max_steps: int | None = None
+) -> tuple[Array, Array]:
     """Give a Laplacian's second eigenvalue, the algebraic connectivity, and its eigenvector.
 
     Both are differentiable in the weights. Where the value is repeated, the vector is one of many
-    and the value's gradient is that of the mean of its copies. A disconnected graph has value 0,
-    and a vector that is constant on each component, positive on some and negative on the others.
+    and the value's gradient is one of its supergradients. A disconnected graph has value 0, and a
+    vector that is positive on some components and negative on the others.
 
     Args:
         operator: A Laplacian. A union gives one value a member, and their vectors end to end.
         tol: That of :func:`jgsp.fourier_basis`.
+        max_steps: That of :func:`jgsp.fourier_basis`.
 
     Examples:
         >>> import jgsp
@@ -102,11 +105,12 @@ def fiedler(operator: Any, *, tol: float | None = None) -> tuple[Array, Array]:
     if operator.size < 2:
         raise ValueError("fiedler needs at least two nodes, since one has no second eigenvalue.")
     with eager_unless_traced(operator):
-        return _second(operator, lowest_of_members(operator, 2, tol))
+        return second_pair(operator, lowest_of_members(operator, 2, tol, max_steps))
 
 
 @jax.jit
-def _second(operator: Operator, found: Encoding) -> tuple[Array, Array]:
+def second_pair(operator: Operator, found: Encoding) -> tuple[Array, Array]:
+    """Make the Fiedler pair of the two lowest."""
     matrix, parts, size = operator._matrix.hermitian, operator._parts, operator.size
     vectors, values, mask = found
     vector, value = vectors[:, 1], values[:, 1]
@@ -127,7 +131,9 @@ def _second(operator: Operator, found: Encoding) -> tuple[Array, Array]:
     return values[..., 0], vectors[:, 0]
 
 
-def laplacian_encoding(operator: Any, k: int, *, tol: float | None = None) -> Encoding:
+def laplacian_encoding(
+    operator: Any, k: int, *, tol: float | None = None, max_steps: int | None = None
+) -> Encoding:
     """Give the ``k`` eigenpairs after the first, as positional encodings (Dwivedi et al. 2023).
 
     Signs follow the rule of :class:`jgsp.Basis`, and within a repeated eigenvalue the vectors are
@@ -137,6 +143,7 @@ def laplacian_encoding(operator: Any, k: int, *, tol: float | None = None) -> En
         operator: A Laplacian, usually the symmetric one; or a graph, which stands for that.
         k: How many. A graph with too few nodes gets zeros, and a mask that says so.
         tol: That of :func:`jgsp.fourier_basis`.
+        max_steps: That of :func:`jgsp.fourier_basis`.
 
     Examples:
         >>> import jgsp
@@ -146,7 +153,9 @@ def laplacian_encoding(operator: Any, k: int, *, tol: float | None = None) -> En
     operator = laplacian(operator, "symmetric") if isinstance(operator, Graph) else operator
     operator = _laplacian_like(operator, "laplacian_encoding")
     with eager_unless_traced(operator):
-        return _after_first(operator, lowest_of_members(operator, count(k, "k", 1) + 1, tol))
+        return _after_first(
+            operator, lowest_of_members(operator, count(k, "k", 1) + 1, tol, max_steps)
+        )
 
 
 @jax.jit
@@ -154,7 +163,9 @@ def _after_first(operator: Operator, found: Encoding) -> Encoding:
     return _of_operator(operator, Encoding(*(part[:, 1:] for part in found)))
 
 
-def eigenmap(graph: Graph, dimensions: int = 2, *, tol: float | None = None) -> Array:
+def eigenmap(
+    graph: Graph, dimensions: int = 2, *, tol: float | None = None, max_steps: int | None = None
+) -> Array:
     """Place the nodes so that heavy edges are short (Belkin and Niyogi 2003).
 
     The columns, shape ``(N, dimensions)``, solve ``L v = λ D v`` with ``vᵀ D v = 1``, from the
@@ -162,7 +173,7 @@ def eigenmap(graph: Graph, dimensions: int = 2, *, tol: float | None = None) -> 
     ones only tell components apart; :func:`jgsp.spectral_layout` unfolds each.
     """
     operator, dimensions = laplacian(graph, "random_walk"), count(dimensions, "dimensions", 1)
-    return laplacian_encoding(operator, dimensions, tol=tol).vectors
+    return laplacian_encoding(operator, dimensions, tol=tol, max_steps=max_steps).vectors
 
 
 def random_walk_encoding(graph: Graph, steps: int) -> Array:
@@ -184,7 +195,7 @@ def random_walk_encoding(graph: Graph, steps: int) -> Array:
 @partial(jax.jit, static_argnames="steps")
 def _returns(walk: Operator, steps: int) -> Array:
     size = walk.size
-    places = walk._parts.ranks(walk._matrix.live[:size])[0]
+    places = walk._parts.places(walk._matrix.live[:size])
     starts = max(min(walk._parts.largest, size), 1)
     width = min(starts, _WALKERS)
 

@@ -13,7 +13,9 @@ from jax import Array, lax
 
 from jgsp.engine import subspace
 from jgsp.engine.arrays import inner, matmul
+from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.null import by_components
 from jgsp.engine.series import product, series
 from jgsp.engine.solve import conjugate_gradients, solve
 from jgsp.engine.tracing import nan_unless
@@ -39,7 +41,9 @@ def lowest_eigenpairs(
     values = snapped(ritz.values, mask, subspace.blur(frozen, ritz, bounds, tol))
     kept = mask & ((index < k) | (values == values[k - 1]))
     settings = _Settings(bounds, kept, jnp.asarray(tol, bounds.dtype), jnp.asarray(max_steps))
-    values, vectors = _attach(k, matrix, settings, values, ritz.vectors)
+    is_zero = ((values == 0) & mask)[None]
+    vectors = by_components(frozen, Blocks.whole(matrix.rows), is_zero, ritz.vectors)
+    values, vectors = _attach(k, matrix, settings, values, vectors)
     values, vectors = values[: k + 1], vectors[:, : k + 1]
     return Eigenpairs(values, vectors, vectors.conj().T, mask[: k + 1]), has_converged
 
@@ -101,7 +105,7 @@ def _sternheimer(
         )
         return nan_unless(~is_hopeless, x)
 
-    return solve(multiply, b / width, solver)
+    return solve(multiply, b / width, solver, Blocks.whole(matrix.rows))
 
 
 def _near_inverse(values: Array, pole: Array, top: Array) -> tuple[Array, Array, Array]:

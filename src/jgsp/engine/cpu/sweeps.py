@@ -196,7 +196,7 @@ def _all_below(address: int, start: int, stop: int, limit: int) -> bool:
     largest, values = types.uint32(0), indices(address)
     for i in range(start, stop):
         largest = max(largest, values[i])
-    return bool(largest < limit)
+    return bool(largest < limit or start >= stop)
 
 
 @inlined
