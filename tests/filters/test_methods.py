@@ -22,7 +22,7 @@ def dense_of(graph, kind="combinatorial", weights=None):
 
 @pytest.mark.parametrize("kind", ["combinatorial", "random_walk"])
 def test_lanczos_meets_the_tolerance(rng, tol, kind):
-    x, times = rng.normal(size=(300, 2)) + 3, np.array([0.3, 8.0])
+    x, times = rng.normal(size=(300, 32)) + 3, np.array([0.3, 8.0])
     y = jgsp.apply(Heat(times), jgsp.laplacian(hubs(), kind), x, method="lanczos")
     for j, t in enumerate(times):
         H = ref.matrix_function(lambda v, t=t: np.exp(-t * v), dense_of(hubs(), kind))

@@ -252,3 +252,14 @@ def test_forward_and_second_derivatives_of_simple_pairs(x64, rng):
     np.testing.assert_allclose(first, ref.numerical_gradient(theirs, 0.0), rtol=1e-6)
     curvature = (theirs(1e-3) - 2 * theirs(0.0) + theirs(-1e-3)) / 1e-6
     np.testing.assert_allclose(second, curvature, rtol=1e-4)
+
+
+def test_the_solver_and_its_gradient_lower_for_a_gpu():
+    graph = GRAPHS["grid"]()
+
+    def entry(w):
+        return jgsp.fourier_basis(jgsp.laplacian(graph.with_weights(w)), 3).eigenvectors[0, 1]
+
+    module = jax.export.export(jax.jit(jax.grad(entry)), platforms=["cuda"])(graph.weights)
+    assert "@jgsp_" not in module.mlir_module()
+    assert "cusolver" in module.mlir_module()

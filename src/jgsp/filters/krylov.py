@@ -170,9 +170,10 @@ def _assess(
         exact, first = gains[:, 0], vectors[0, :, None]
         gaps = (nodes[None, :, 0] - points[:, None]) / lanczos.unit
         shares = beta * vectors[steps - 1] * vectors[0]
-        cauchy = jnp.where(jnp.abs(gaps) > 16 * eps, shares[None] / gaps, 0)
+        cauchy = shares[None] / jnp.where(jnp.abs(gaps) > eps**2, gaps, eps**2)
         bound = jnp.abs(matmul(cauchy, exact) - cauchy.sum(1, keepdims=True) * samples) / peaks
-        bound -= 8 * eps * jnp.abs(cauchy).sum(1, keepdims=True)  # The differences' own rounding.
+        # Less the differences' own rounding, which also silences a point that lies on a node.
+        bound -= 8 * eps * jnp.abs(cauchy).sum(1, keepdims=True)
         rounding = jnp.linalg.norm(first * (gains[:, 1] - exact) / peaks, axis=0)
         return matmul(vectors, first * exact), jnp.maximum(bound.max(), rounding.max())
 
