@@ -1,7 +1,9 @@
 """Timing contestants alike, and printing tables."""
 
 import multiprocessing
+import re
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -78,6 +80,11 @@ def within_limit(run, limit):
     finally:
         process.kill()
         process.join()
+
+
+def peak_megabytes():
+    """Give this process's peak; getrusage would count its parent's too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
 
 
 def ready(function, *arguments):

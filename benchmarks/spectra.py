@@ -1,7 +1,6 @@
 """Eigenpairs and clusters against SciPy, PyAMG, scikit-learn and NumPy."""
 
 import os
-import re
 import subprocess
 import sys
 import warnings
@@ -19,16 +18,28 @@ from scipy.sparse.linalg import eigsh, lobpcg
 from sklearn.cluster import spectral_clustering
 
 import jgsp
-from benchmarks.measure import Table, best_time, race, ready, row, timed, within_limit
+from benchmarks.measure import (
+    Table,
+    best_time,
+    peak_megabytes,
+    race,
+    ready,
+    row,
+    timed,
+    within_limit,
+)
 from benchmarks.workloads import knn, large_graphs
 
 PAIRS, CLUSTERS = 16, 8
+TOLERANCES = 1e-2, 5e-3, 2e-3, 1e-3, 1e-4, 1e-6
+ITERATIONS = 10, 12, 15, 20, 30, 50, 100, 200, 500
 KINDS = "combinatorial", "symmetric"
 warnings.filterwarnings("ignore", "Exited (at iteration|postprocessing)")  # LOBPCG, told to stop.
 
 
-def _shift_invert(matrix):
-    return eigsh(matrix.tocsc(), PAIRS, sigma=-1e-5, tol=1e-3)
+def _shift_invert(matrix, tol):
+    start = np.random.default_rng(0).normal(size=matrix.shape[0])
+    return eigsh(matrix.tocsc(), PAIRS, sigma=-1e-5, tol=tol, v0=start)
 
 
 def _multigrid(matrix, iterations):
@@ -43,6 +54,15 @@ def _is_accurate(pairs, exact):
     values, vectors = (np.asarray(part, float) for part in pairs)
     is_near = np.allclose(np.sort(values)[1:], exact[0][1:], rtol=0.01, atol=0)
     return is_near and subspace_angles(vectors, exact[1]).max() < 0.01
+
+
+def _time_to_accuracy(solver, settings, exact, limit):
+    """Time a peer at the first of its settings that is accurate enough."""
+    for setting in settings:
+        pairs, seconds = within_limit(partial(solver, setting), limit)
+        if pairs is None or _is_accurate(pairs, exact):
+            return seconds
+    raise AssertionError("No setting is accurate enough.")
 
 
 def _exact_pairs(graph, kind, matrix):
@@ -78,17 +98,13 @@ def run(sizes=(100_000,)):
                 laplacian(graph.to_scipy().astype(float), kind == "symmetric")
             )
             L, exact = jgsp.laplacian(graph, kind), _exact_pairs(graph, kind, matrix)
-            assert _is_accurate(_ours(L, 5e-3), exact)
-            ours, usual = (best_time(partial(_ours, L, tol)) for tol in (5e-3, None))
-            limit, times = max(30, 5 * ours), []
-            pairs, seconds = within_limit(partial(_shift_invert, matrix), limit)
-            assert pairs is None or _is_accurate(pairs, exact)
-            times.append(seconds)
-            for iterations in 6, 8, 10, 12, 15, 20, 30, 50, 100, 200, 500:  # The fewest that do.
-                pairs, seconds = within_limit(partial(_multigrid, matrix, iterations), limit)
-                if pairs is None or _is_accurate(pairs, exact):
-                    break
-            times.append(seconds)
+            enough = next(t for t in TOLERANCES if _is_accurate(_ours(L, t), exact))
+            ours, usual = (best_time(partial(_ours, L, tol)) for tol in (enough, None))
+            limit = max(30, 5 * ours)
+            times = [
+                _time_to_accuracy(partial(solver, matrix), settings, exact, limit)
+                for solver, settings in ((_shift_invert, TOLERANCES), (_multigrid, ITERATIONS))
+            ]
             _report(
                 (name, graph.num_nodes, kind, f"{ours:.2f}", f"{usual:.2f}"), ours, times, limit
             )
@@ -191,23 +207,18 @@ def run_memory(sizes=(100_000, 1_000_000)):
         subprocess.run([sys.executable, "-m", __name__, str(size)], check=True)
 
 
-def _peak():
-    """Give this process's peak in MB; getrusage would count its parent's too."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
-
-
 def _measure_memory(size):
     graph = knn(size)
 
-    def entry(w):
+    def entry(w, graph):
         return jgsp.fourier_basis(jgsp.laplacian(graph.with_weights(w)), PAIRS).eigenvectors[0, 3]
 
     cells = []
     for function in entry, jax.grad(entry):
-        compiled = jax.jit(function).lower(graph.weights).compile()
-        answer, seconds = timed(ready(compiled, graph.weights))
+        compiled = jax.jit(function).lower(graph.weights, graph).compile()
+        answer, seconds = timed(ready(compiled, graph.weights, graph))
         assert np.isfinite(answer).all()
-        cells += [f"{seconds:.1f}", _peak()]
+        cells += [f"{seconds:.1f}", peak_megabytes()]
     row(graph.num_nodes, graph.num_edges, *cells)
 
 
