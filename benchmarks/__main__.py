@@ -4,7 +4,7 @@ import platform
 import warnings
 from importlib.metadata import version
 
-from benchmarks import filtering, gradients, interfaces, setting_up, spectra, wavelets
+from benchmarks import complexes, filtering, gradients, interfaces, setting_up, spectra, wavelets
 
 SECTIONS = {
     "filtering": filtering.run,
@@ -17,6 +17,10 @@ SECTIONS = {
     "clustering": spectra.run_clustering,
     "molecules": spectra.run_molecules,
     "eigenpair_memory": spectra.run_memory,
+    "decomposition": complexes.run_decomposition,
+    "hodge_filter": complexes.run_filter,
+    "complexes": complexes.run_building,
+    "hodge_memory": complexes.run_memory,
     "building": setting_up.run_building,
     "starting": setting_up.run_starting,
 }

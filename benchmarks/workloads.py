@@ -1,6 +1,7 @@
 """The graphs and signals that are timed. Random graphs come in random node order."""
 
 import numpy as np
+from scipy.spatial import Delaunay, KDTree
 
 import jgsp
 
@@ -37,6 +38,15 @@ def large_graphs(sizes):
         for name in "k-NN", "power law":
             labels = jgsp.connected_components(graph := GRAPHS[name](size))
             yield name, jgsp.graphs.subgraph(graph, labels == np.bincount(labels).argmax())
+
+
+def holed_mesh(edges):
+    """Give the Delaunay triangles of random points in a square, less those in five discs."""
+    points = np.random.default_rng(edges).random((round(edges / 2.84), 2))
+    triangles = Delaunay(points).simplices
+    holes = np.array([[0.25, 0.25], [0.25, 0.75], [0.75, 0.25], [0.75, 0.75], [0.5, 0.5]])
+    distances = KDTree(holes).query(points[triangles].mean(axis=1))[0]
+    return np.unique(triangles[distances > 0.06], return_inverse=True)[1].reshape(-1, 3)
 
 
 def signal(nodes, channels):

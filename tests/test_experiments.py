@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 import jgsp
-from experiments import denoise_wavelets, learn_filters, raise_connectivity
+from experiments import (
+    arbitrage,
+    denoise_wavelets,
+    drifters,
+    learn_filters,
+    missing_flows,
+    raise_connectivity,
+)
 
 
 def test_learned_filters_reach_the_least_squares_floor(data):
@@ -23,3 +30,22 @@ def test_ascent_reaches_the_best_connectivity_of_a_path():
     assert after <= bound * (1 + 1e-5) < 1.05 * after
     i = np.arange(1, 20)
     np.testing.assert_allclose(weights, 6 * i * (20 - i) / 20 / 21, rtol=0.02)
+
+
+def test_fair_exchange_rates_allow_no_arbitrage(data, x64):
+    result = arbitrage.run(*arbitrage.quotes(data, arbitrage.TIMES[0]))
+    assert result["its gain"] == pytest.approx(3.5, abs=0.1)  # As in the published matrices.
+    assert result["gain left"] < 1e-6
+
+
+def test_two_harmonic_coordinates_tell_a_drifters_route(data):
+    routes, _, scores = drifters.run(*drifters.drifters(data), splits=3)
+    assert np.mean(scores["harmonic"]) > np.mean(routes == 0) + 0.1
+
+
+def test_conservation_recovers_most_of_the_water(data):
+    conserved, _, with_demand = missing_flows.run(
+        *missing_flows.networks(data)["Zhi Jiang"], 0.2, 8
+    )
+    assert np.median(with_demand) < 0.1
+    assert np.median(conserved) < 0.6

@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose
 from scipy.linalg import expm
 
 import jgsp
-from jgsp import Graph, apply, fourier_basis, laplacian
+from jgsp import Graph, apply, fourier_basis, hodge, laplacian
 from jgsp.filters import Heat, LowPass, Polynomial
 from jgsp.graphs import complete, knn, path, ring, star
+from jgsp.hodge import Complex
 from tests.reference import impulse
 
 HEAT_ON_P3 = [0.525571, 0.316738, 0.157691]
@@ -265,3 +266,24 @@ def test_the_adjoint_is_not_the_inverse():
     close(jgsp.synthesize(bank, L, c), [3, -3, 1])
     close(jgsp.invert(bank, L, c), impulse(3))
     close(jgsp.invert(bank[1:], L, c[:, 1:], pseudo=True), [2 / 3, -1 / 3, -1 / 3])
+
+
+def test_orientation_changes_only_signs():
+    expected = np.array([[2, 1, -1], [1, -1, 1], [0, 0, 0]]) / 3
+    close(hodge.decompose(Complex.from_triangles([(0, 1, 2)]), [1, 0, 0])[:3], expected)
+    flipped = Complex.from_triangles([(0, 1, 2)], edges=[(1, 0)])
+    close(hodge.decompose(flipped, [-1, 0, 0])[:3], expected * [-1, 1, 1])
+    close(hodge.boundary(Complex.from_triangles([(1, 0, 2)]), 2).todense(), [[-1], [1], [-1]])
+
+
+def test_a_triangle_without_its_face():
+    hollow = Complex.from_simplices([(0, 1), (0, 2), (1, 2)])
+    close(hodge.laplacian(hollow, 1, "upper").todense(), np.zeros((3, 3)))
+    close(fourier_basis(hodge.laplacian(hollow, 1)).eigenvalues, [0, 3, 3])
+    close(hodge.decompose(hollow, [1, -1, 1]).harmonic, [1, -1, 1])
+
+
+def test_hodge_laplacians_heed_their_weights():
+    triangle = Complex.from_triangles([(0, 1, 2)]).with_weights([1, 2, 3])
+    close(fourier_basis(hodge.laplacian(triangle, 0)).eigenvalues, [0, 4.267949, 7.732051])
+    close(fourier_basis(hodge.laplacian(triangle, 1)).eigenvalues, [11 / 6, 4.267949, 7.732051])

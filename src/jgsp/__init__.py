@@ -1,6 +1,6 @@
 """Differentiable spectral signal processing on graphs, in JAX."""
 
-from jgsp import filters, graphs
+from jgsp import filters, graphs, hodge
 from jgsp.filters import apply
 from jgsp.filters.estimates import (
     Estimate,
@@ -12,6 +12,7 @@ from jgsp.filters.estimates import (
 from jgsp.filters.frames import atoms, frame_bounds, invert, synthesize
 from jgsp.filters.windows import inverse_windowed_fourier, windowed_fourier
 from jgsp.graphs import Graph, connected_components, stack, stack_edges, union
+from jgsp.io import read_mesh
 from jgsp.operators import (
     Operator,
     adjacency,
@@ -65,6 +66,7 @@ __all__ = [
     "gft",
     "gradient",
     "graphs",
+    "hodge",
     "igft",
     "incidence",
     "inverse_windowed_fourier",
@@ -74,6 +76,7 @@ __all__ = [
     "laplacian_encoding",
     "log_determinant",
     "random_walk_encoding",
+    "read_mesh",
     "smoothness",
     "spectral_bisection",
     "spectral_clustering",

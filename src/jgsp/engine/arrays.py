@@ -1,7 +1,8 @@
 """Converting users' arrays, and small operations on them."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -88,6 +89,18 @@ def _quotient_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
     return result, (tangents[0] - result * tangents[1]) / primals[1]
 
 
-def along_rows(values: Array, like: Array) -> Array:
+def on_real_columns(function: Callable[..., list[Array]], *signals: Array) -> list[Array]:
+    """Apply a real linear map of columns to signals of one shape and any floating type."""
+    trailing, dtype = signals[0].shape[1:], signals[0].dtype
+    columns = [x.reshape(len(x), math.prod(trailing)) for x in signals]
+    if jnp.iscomplexobj(signals[0]):
+        results = function(*(jnp.concatenate([x.real, x.imag], 1) for x in columns))
+        results = [jax.lax.complex(*jnp.split(y, 2, axis=1)) for y in results]
+    else:
+        results = function(*(x.astype(working_dtype(dtype)) for x in columns))
+    return [y.reshape(len(y), *trailing).astype(dtype) for y in results]
+
+
+def along_rows(values: Any, like: Array) -> Array:
     """Append axes to ``values`` so that it broadcasts over the trailing axes of ``like``."""
     return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))

@@ -1,9 +1,12 @@
 """Cheap, proven statements about where a matrix's eigenvalues lie."""
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.series import product
 
 
 def spectral_intervals(
@@ -68,6 +71,20 @@ def spectral_intervals(
     quotient = (weights * (times(rest, scaling).real + diagonal * scaling)).sum()
     quotient /= (weights * scaling).sum()
     return outer, unit * jnp.stack([jnp.fmin(bottom, quotient), jnp.fmax(top, quotient)])
+
+
+def perron_bound(matrix: Matrix) -> Array:
+    """Bound the size of every eigenvalue by products alone, as a factored matrix must."""
+    matrix = lax.stop_gradient(replace(matrix, entries=jnp.abs(matrix.entries), balance=None))
+
+    def refine(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        sums = product(matrix, state[1])
+        return jnp.minimum(state[0], (sums / state[1]).max()), jnp.fmax(sums / sums.max(), 1e-6)
+
+    ones = jnp.ones(matrix.rows, matrix.entries.dtype)
+    return lax.fori_loop(0, 6, refine, (jnp.inf * ones[0], ones))[0] * (
+        1 + 64 * jnp.finfo(ones).eps
+    )
 
 
 def _split_diagonal(matrix: Matrix) -> tuple[Array, Array]:

@@ -25,7 +25,9 @@ class Layout:
     """A sliced ELL pattern, with rows renumbered for locality.
 
     A *tier* holds one entry from each row of a slice. Rows shorter than their slice are filled
-    with zero entries on the diagonal. Rows from ``size`` on are padding and stay empty.
+    with zero entries on the diagonal. Rows from ``size`` on are padding and stay empty. If
+    ``offsets`` goes on beyond them, further rows are *hidden*: they hold no node, but an inner
+    factor of the matrix.
 
     Attributes:
         order: The node kept in each row, shape ``(P,)``.
@@ -55,6 +57,11 @@ class Layout:
         return self.order.shape[-1]
 
     @property
+    def all_rows(self) -> int:
+        """The rows, and the hidden ones after them."""
+        return (self.offsets.shape[-1] - 1) * SLICE
+
+    @property
     def tiers(self) -> int:
         return self.columns.shape[-2]
 
@@ -65,18 +72,18 @@ class Layout:
 
     def at_rows(self, values: Array) -> Array:
         """Repeat one value a row, ``(P, ...)``, for each of its entries, ``(T, SLICE, ...)``."""
-        return values.reshape(self.rows // SLICE, SLICE, *values.shape[1:])[self.slice_of_tiers()]
+        return values.reshape(len(values) // SLICE, SLICE, *values.shape[1:])[self.slice_of_tiers()]
 
     def sum_rows(self, terms: Array) -> Array:
         """Add up one term an entry, ``(T, SLICE, ...)``, within each row, ``(P, ...)``."""
-        slices, owner = self.rows // SLICE, self.slice_of_tiers()
+        slices, owner = self.all_rows // SLICE, self.slice_of_tiers()
         # Summing in two stages keeps rounding from piling up along a hub's row.
         chunk = owner + jnp.arange(self.tiers, dtype=jnp.int32) // 256
         chunks = slices + self.tiers // 256
         partial = jax.ops.segment_sum(terms, chunk, chunks, indices_are_sorted=True)
         owner_of_chunk = jnp.zeros(chunks, jnp.int32).at[chunk].max(owner)
         total = jax.ops.segment_sum(partial, owner_of_chunk, slices)
-        return total.reshape(self.rows, *terms.shape[2:])
+        return total.reshape(self.all_rows, *terms.shape[2:])
 
     def scatter(self, slots: Array, values: Array) -> Array:
         """Add each value into its two ``slots``, giving an array shaped like ``columns``."""
@@ -91,13 +98,9 @@ class Layout:
 
     def padded(self, rows: int, tiers: int, components: int) -> "Layout":
         """Give the same pattern in larger arrays."""
-
-        def extend(labels: Array) -> Array:
-            return jax.device_put(np.r_[labels, np.arange(self.rows, rows, dtype=np.int32)])
-
         return Layout(
-            extend(self.order),
-            extend(self.position),
+            extended_permutation(self.order, rows),
+            extended_permutation(self.position, rows),
             resize(self.components, rows),
             resize(self.component_sizes, components),
             resize(self.offsets, rows // SLICE + 1, np.asarray(self.offsets)[-1]),
@@ -106,6 +109,11 @@ class Layout:
             self.size,
             self.reach,
         )
+
+
+def extended_permutation(labels: Any, size: int) -> Array:
+    """Pad a permutation with places that stay where they are."""
+    return jax.device_put(np.r_[labels, np.arange(len(labels), size, dtype=np.int32)])
 
 
 def check_index_range(count: int, what: str) -> None:
@@ -120,7 +128,7 @@ def check_index_range(count: int, what: str) -> None:
 def build_layout(
     pairs: np.ndarray, sizes: Any, rows: int, *, mirrored: bool
 ) -> tuple[Layout, np.ndarray]:
-    """Lay out the entries ``[u, v]`` and ``[v, u]`` of distinct unordered ``pairs``.
+    """Lay out the entries ``[u, v]`` and ``[v, u]`` of unordered ``pairs``; repeats stay apart.
 
     Args:
         pairs: Shape ``(E, 2)``. In a stack, node ``i`` of member ``m`` is ``m * rows + i``.
@@ -132,7 +140,7 @@ def build_layout(
         The layout, and the flat slots of both entries of each pair within its member.
     """
     members, loops = np.size(sizes), pairs[:, 0] == pairs[:, 1]
-    pattern = _arcs(pairs, loops, members * rows)
+    pattern = arcs_of(pairs, members * rows)
     lengths = np.diff(pattern.indptr).reshape(members, rows)
     if np.ndim(sizes):
         order, components, is_local = *order_members(pattern, lengths), False
@@ -173,17 +181,17 @@ def build_layout(
     return Layout(*jax.device_put(fields)), slots
 
 
-def _arcs(pairs: np.ndarray, loops: np.ndarray, size: int) -> Any:
+def arcs_of(pairs: np.ndarray, size: int) -> Any:
     """Give the CSR pattern, whose values say where in ``pairs`` each entry's row is named."""
     from scipy.sparse import coo_array
 
     arcs = np.arange(pairs.size, dtype=np.int32)
     tails, heads = pairs.ravel(), pairs[:, ::-1].ravel()
-    if loops.any():
+    if (loops := pairs[:, 0] == pairs[:, 1]).any():
         arcs = np.delete(arcs, 2 * np.flatnonzero(loops) + 1)
         tails, heads = tails[arcs], heads[arcs]
     pattern = coo_array((arcs, (tails, heads)), (size, size))
-    pattern.has_canonical_format = True  # The pairs are distinct; this saves sorting each row.
+    pattern.has_canonical_format = True  # This saves sorting each row, and merges nothing.
     return pattern.tocsr()
 
 

@@ -22,9 +22,11 @@ class Matrix:
 
     Attributes:
         layout: The pattern of ``M``, or ``None`` if ``M`` is dense.
-        entries: The dense ``M``; or its tiers and then, unless ``differences``, its diagonal.
+        entries: The dense ``M``; or its tiers and then, unless it ``keeps_zero``, its diagonal.
         mass: Positive numbers, one a row, that make ``diag(mass) @ M`` Hermitian.
         balance: Positive numbers, one a row.
+        hidden_mass: If ``M`` is the product of its layout's rows and its hidden ones, a number
+            for each of those, of any sign, that makes the two factors each other's transpose.
         differences: ``M @ x`` is ``Σⱼ entries[i, j] (x[j] - x[i])``, which maps constants to
             exactly zero.
         reversible: ``M`` is Hermitian, up to ``mass``, so that Chebyshev recurrences are stable
@@ -35,6 +37,7 @@ class Matrix:
     entries: Array
     mass: Array | None = None
     balance: Array | None = None
+    hidden_mass: Array | None = None
     differences: bool = field(default=False, metadata={"static": True})
     reversible: bool = field(default=True, metadata={"static": True})
 
@@ -56,21 +59,38 @@ class Matrix:
         return bool(jnp.iscomplexobj(self.entries))
 
     @property
+    def is_factored(self) -> bool:
+        return self.hidden_mass is not None
+
+    @property
+    def keeps_zero(self) -> bool:
+        """Whether rounding the entries leaves an eigenvalue of zero where it is."""
+        return self.differences or self.is_factored
+
+    @property
     def is_self_transposed(self) -> bool:
         """Whether ``M.T`` is ``diag(mass) @ M @ diag(mass)⁻¹``, and needs no entries of its own."""
         return self.reversible and not self.is_complex
 
     def split(self) -> tuple[Array, Array]:
         """Give a sparse ``M``'s stored values, and the diagonal that completes them."""
-        assert self.layout is not None
+        assert self.layout is not None and not self.is_factored
         values = self.entries[: self.layout.tiers]
         if self.differences:
             return values, -self.layout.sum_rows(values)
         return values, self.entries[self.layout.tiers :].ravel()
 
+    def scaled(self, factor: Any) -> "Matrix":
+        """Multiply by a number, which for ``differences`` must be positive."""
+        if self.layout is None or self.hidden_mass is None:
+            return replace(self, entries=factor * self.entries)
+        is_outer = jnp.arange(len(self.entries)) < self.layout.offsets[self.rows // SLICE]
+        entries = jnp.where(is_outer[:, None], factor * self.entries, self.entries)
+        return replace(self, entries=entries, hidden_mass=factor * self.hidden_mass)
+
     def __neg__(self) -> "Matrix":
         if self.layout is None or not self.differences:
-            return replace(self, entries=-self.entries)
+            return self.scaled(-1)
         negated = Matrix.sparse(self.layout, *(-part for part in self.split()), reversible=True)
         return replace(self, entries=negated.entries, differences=False)
 
@@ -106,9 +126,16 @@ class Matrix:
         """Compute ``M @ signal`` in pure XLA, for shape ``(rows, channels)`` in row order."""
         if self.layout is None:
             return jnp.matmul(self.entries, signal, precision="highest")
-        values, diagonal = self.split()
+        if not self.is_factored:
+            return self._sweep(signal)
+        extended = jnp.pad(signal, [(0, self.layout.all_rows - self.rows), (0, 0)])
+        return self._sweep(self._sweep(extended))[: self.rows]
+
+    def _sweep(self, signal: Array) -> Array:
+        assert self.layout is not None
+        values = self.entries[: self.layout.tiers]
         total = self.layout.sum_rows(values[..., None] * self.neighbours(signal))
-        return total if self.differences else total + diagonal[:, None] * signal
+        return total if self.keeps_zero else total + self.split()[1][:, None] * signal
 
     def centred(self, signal: Array) -> Array:
         """Remove the part of a signal that the matrix maps to zero whatever its entries are.
@@ -161,13 +188,28 @@ class Matrix:
         """Give the matrix densely: its first ``size`` nodes, or each of its blocks."""
         if self.layout is None:
             return self.entries
+        if self.is_factored:
+            assert blocks is None
+            return self._multiplied_out(size)
         shape = [size, size] if blocks is None else [blocks.count, blocks.largest, blocks.largest]
         places, values = self.triplets(blocks)
         return jnp.zeros(shape, values.dtype).at[places].add(values)
 
+    def _multiplied_out(self, size: int) -> Array:
+        assert self.layout is not None
+        rows, balance = self.layout.position[:size], self.at_nodes(self.balance)[:size, None]
+
+        @jax.checkpoint
+        def columns(picked: Array) -> Array:
+            impulses = jnp.arange(self.rows, dtype=jnp.int32)[:, None] == picked[None]
+            return self.multiply(impulses.astype(self.entries.dtype))[rows].T
+
+        picks = jnp.pad(rows, (0, -size % SLICE)).reshape(-1, SLICE)
+        dense = jax.lax.collapse(jax.lax.map(columns, picks), 0, 2)[:size].T
+        return dense if self.balance is None else dense * quotient(balance, balance.T)
+
     def astype(self, dtype: jnp.dtype) -> "Matrix":
         """Cast the entries to ``dtype``, and the scalings to its real counterpart."""
-        mass, balance = jax.tree.map(
-            lambda scale: scale.astype(jnp.finfo(dtype).dtype), (self.mass, self.balance)
-        )
-        return replace(self, entries=self.entries.astype(dtype), mass=mass, balance=balance)
+        scalings = {name: getattr(self, name) for name in ("mass", "balance", "hidden_mass")}
+        scalings = jax.tree.map(lambda scale: scale.astype(jnp.finfo(dtype).dtype), scalings)
+        return replace(self, entries=self.entries.astype(dtype), **scalings)

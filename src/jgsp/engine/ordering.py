@@ -17,25 +17,42 @@ def order_rows(
         The node in each row, each node's connected component, and whether neighbours lie close.
     """
     size, lengths = len(starts) - 1, np.diff(starts)
-    order, parents = _search(
+    order, parents = search(
         starts, neighbours, np.argmax(lengths, keepdims=True) if size else lengths
     )
     components, roots = _components(starts, neighbours, order)
     width = _bandwidth(order, parents)
     if width < size // 2:  # Searching again from the rim narrows the levels.
-        order, parents = _search(starts, neighbours, roots)
+        order, parents = search(starts, neighbours, roots)
         order = order[np.argsort(components[order], kind="stable")]
         width = _bandwidth(order, parents)
     else:
         order = np.r_[order, np.flatnonzero(components)]
 
-    for window in WINDOWS if width < size // 4 else ():
+    if width < size // 4:
+        slacks = [0.06 if 4 * window <= width else 0.3 for window in WINDOWS]
+        order, is_local = order_by_length(order, lengths, slice_rows, slacks)
+        return order, components, is_local
+    return order_by_length(order, lengths, slice_rows, [])[0], components, False
+
+
+def order_by_length(
+    order: np.ndarray, lengths: np.ndarray, slice_rows: int, slacks: list[float]
+) -> tuple[np.ndarray, bool]:
+    """Sort rows by length in the first window whose slices are within its slack of being full.
+
+    Failing that, sort them all: hubs then also share cache lines. Tell whether a window served.
+    """
+    for window, slack in zip(WINDOWS, slacks, strict=False):
         windowed = order[_longest_first(lengths[order], window)]
-        heights = np.maximum.reduceat(lengths[windowed], np.arange(0, size, slice_rows))
-        if slice_rows * heights.sum() < (1.06 if 4 * window <= width else 1.3) * len(neighbours):
-            return windowed, components, True
-    # With no locality to keep, sort all rows: hubs then also share cache lines.
-    return order[np.argsort(-lengths[order], kind="stable")], components, False
+        if slice_rows * tier_count(lengths[windowed], slice_rows) < (1 + slack) * lengths.sum():
+            return windowed, True
+    return order[np.argsort(-lengths[order], kind="stable")], False
+
+
+def tier_count(lengths: np.ndarray, slice_rows: int) -> int:
+    """Add up the length of each slice's longest row."""
+    return int(np.maximum.reduceat(lengths, np.arange(0, len(lengths), slice_rows)).sum())
 
 
 def order_members(pattern: Any, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +71,7 @@ def _longest_first(lengths: np.ndarray, window: int) -> np.ndarray:
     return (ranks + window * np.arange(len(keys))[:, None]).ravel()[: len(lengths)]
 
 
-def _search(
+def search(
     starts: np.ndarray, neighbours: np.ndarray, roots: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the nodes in breadth-first order from ``roots``, and each one's parent."""

@@ -60,6 +60,9 @@ def _outer(matrix: Matrix, left: Array, right: Array) -> Array:
     """Give the gradient of ``⟨left, M right⟩`` in the entries."""
     if matrix.layout is None:
         return jnp.matmul(left, right.T, precision="highest")
+    if matrix.is_factored:
+        pull = jax.vjp(lambda e: replace(matrix, entries=e).multiply(right), matrix.entries)[1]
+        return pull(left)[0]
     if matrix.differences and matrix.mass is None:  # Symmetric, so the part that cancels can go.
         return -(matrix.neighbours(left) * matrix.neighbours(right)).sum(-1) / 2
     values = (matrix.layout.at_rows(left) * matrix.neighbours(right)).sum(-1)

@@ -49,6 +49,17 @@ def _differentiable_if_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
     return differentiable_if(*primals), nan_unless(primals[0], tangents[1])
 
 
+@jax.custom_jvp
+def first_order_only(change: Array) -> Array:
+    """Mark a zero that may be differentiated once; further derivatives are NaN."""
+    return change
+
+
+@first_order_only.defjvp
+def _first_order_only_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    return primals[0], tangents[0] * (1 + differentiable_if(False, primals[0]))
+
+
 def zeros_batched_like(shape: tuple[int, ...], *inputs: Array) -> Array:
     """Make zeros that ``vmap`` batches like the inputs, as it does a custom derivative."""
     return jnp.broadcast_to(sum(array[:0].sum() for array in inputs), shape)

@@ -5,7 +5,7 @@ from typing import Any
 from jax import Array
 
 from jgsp.engine.arrays import as_signal
-from jgsp.filters.response import as_response
+from jgsp.filters.response import Compound, as_response
 from jgsp.filters.routes import Method, Options, choose_route, operator_of, resolved
 
 
@@ -26,8 +26,8 @@ def apply(
 
     Args:
         response: Any JAX function of the eigenvalue, a response from :mod:`jgsp.filters`, or a
-            list of these, which is a bank.
-        operator: An operator, a matrix or a :class:`Basis`.
+            list of these, which is a bank. Or a :class:`jgsp.hodge.Filter`.
+        operator: An operator, a matrix or a :class:`Basis`; for the last, a complex.
         x: The signal, shape ``(N, ...)``.
         order: Use a polynomial of this degree, whatever its error.
         tol: The error allowed, relative to the response's peak times the signal's norm. The
@@ -52,7 +52,10 @@ def apply(
             "arguments is apply(response, operator, signal); to weigh each eigenvalue by a "
             "number of its own, scale the result of jgsp.gft."
         )
-    response, options = as_response(response), Options(order, tol, max_order, method)
+    options = Options(order, tol, max_order, method)
+    if isinstance(response, Compound):
+        return response._apply(operator, x, **options._asdict())
+    response = as_response(response)
     operator = resolved(operator, response, options)
     x = as_signal(x, operator_of(operator).size)
     return choose_route(response, operator, x.dtype, options).filter(x, False)

@@ -172,7 +172,7 @@ def with_tolerance(
 def _degree_of_value(
     samples: Array, points: Array, operator: Operator, tol: float, max_order: int
 ) -> tuple[Array, Array]:
-    judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.differences)
+    judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.keeps_zero)
     gains = known(samples)
     attained: Any = operator._attained
     if gains is not None and np.abs(gains).max(initial=0) <= 1:

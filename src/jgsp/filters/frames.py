@@ -17,7 +17,7 @@ from jgsp.engine.tracing import eager_unless_traced, in_any_member, is_traced, k
 from jgsp.filters import approximation
 from jgsp.filters.application import apply
 from jgsp.filters.polynomial import Polynomial, is_polynomial
-from jgsp.filters.response import Response, as_response, register
+from jgsp.filters.response import Compound, Response, as_response, register
 from jgsp.filters.routes import Method, Options, Route, choose_route, operator_of, resolved
 from jgsp.operators import Operator, as_operator, lambda_max
 from jgsp.operators.measures import EXACT_LIMIT
@@ -51,9 +51,12 @@ def synthesize(
         >>> print(np.round(synthesize(bank, L, apply(bank, L, [1, 0, 0])).tolist(), 3))
         [ 3. -3.  1.]
     """
-    bank, options = as_response(bank), Options(order, tol, max_order, method)
+    options = Options(order, tol, max_order, method)
+    if isinstance(bank, Compound):
+        return bank._synthesize(operator, coefficients, **options._asdict())
+    bank = as_response(bank)
     operator = resolved(operator, bank, options)
-    c = _as_coefficients(coefficients, bank, operator)
+    c = as_coefficients(coefficients, bank, operator_of(operator).size)
     return _conjugate(choose_route(bank, operator.T, c.dtype, options).filter(_conjugate(c), True))
 
 
@@ -61,8 +64,9 @@ def _conjugate(array: Array) -> Array:
     return array.conj() if jnp.iscomplexobj(array) else array
 
 
-def _as_coefficients(coefficients: Any, bank: Response, operator: Operator | Basis) -> Array:
-    c = as_signal(coefficients, operator_of(operator).size)
+def as_coefficients(coefficients: Any, bank: Response, size: int) -> Array:
+    """Check what claims to be a bank's result."""
+    c = as_signal(coefficients, size)
     with jax.ensure_compile_time_eval():
         filters = bank(np.ones(7, working_dtype(c.dtype))).shape[1:]
     if c.ndim <= len(filters) or c.shape[c.ndim - len(filters) :] != filters:
@@ -143,10 +147,13 @@ def invert(
         >>> print(np.round(invert(bank, L, apply(bank, L, [3, 1, 2])).tolist(), 3))
         [3. 1. 2.]
     """
-    bank, options = as_response(bank), Options(order, tol, max_order, method)
+    options = Options(order, tol, max_order, method)
+    if isinstance(bank, Compound):
+        return bank._invert(operator, coefficients, pseudo=pseudo, **options._asdict())
+    bank = as_response(bank)
     check_choice("method", method, ("auto", "chebyshev", "exact"))
     operator = resolved(operator, _Dual(bank, None, pseudo), options)  # type: ignore[arg-type]
-    c = _as_coefficients(coefficients, bank, operator)
+    c = as_coefficients(coefficients, bank, operator_of(operator).size)
     dtype, options = working_dtype(c.dtype), options._replace(order=None)
     if isinstance(operator, Operator) and (method == "exact" or _needs_basis(operator, method)):
         operator, options = fourier_basis(operator), Options()

@@ -63,6 +63,17 @@ class Response:
     __radd__, __rmul__ = __add__, __mul__
 
 
+class Compound:
+    """Responses for several operators at once, which :func:`jgsp.apply` and its like hand over to.
+
+    Each method takes what stands in the operator's place, a signal, and all the options.
+    """
+
+    _apply: Callable[..., Array]
+    _synthesize: Callable[..., Array]
+    _invert: Callable[..., Array]
+
+
 Kind = TypeVar("Kind", bound=type)
 
 

@@ -67,7 +67,7 @@ def warped(bank: Any, operator: Any, *, key: Any = None) -> Warped:
     top, matrix = spectrum_top(operator), operator._matrix
     with eager_unless_traced(operator, key):
         # In units of the top, the smoothing is as tight as can be, and follows the weights.
-        scaled = replace(matrix, entries=quotient(matrix.entries, top))
+        scaled = matrix.scaled(quotient(1.0, top))
         density = spectral_density(replace(operator, _matrix=scaled, _limits=_RANGE), key=key)
         return Warped(as_response(bank), *_steps(density, top))
 

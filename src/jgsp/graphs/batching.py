@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import jax
@@ -22,7 +23,7 @@ _FIELDS = {"edges": 1, "weights": 1, "types": 1, "coordinates": 0}
 
 
 def stack(items: Iterable[Any]) -> Any:
-    """Pad graphs, or their signals, to one size and stack them for ``jax.vmap``.
+    """Pad graphs, complexes or their signals to one size and stack them for ``jax.vmap``.
 
     Sizes are rounded up to a few buckets, the same for graphs and for their node or edge
     signals, so that different batches share compiled code. Padding changes no result.
@@ -38,8 +39,8 @@ def stack(items: Iterable[Any]) -> Any:
     items = list(items)
     if not items:
         raise ValueError("There is nothing to stack: pass at least one graph or signal.")
-    if len({hasattr(item, "padded") for item in items}) > 1:
-        raise TypeError("Stack graphs and their signals in separate calls.")
+    if len({hasattr(item, "padded") and type(item) for item in items}) > 1:
+        raise TypeError("Stack graphs, complexes and signals in separate calls.")
     if not hasattr(items[0], "padded"):
         return _stack_signals(items)
     if isinstance(items[0], Graph):
@@ -49,7 +50,8 @@ def stack(items: Iterable[Any]) -> Any:
         is_plain = len(kinds) == 1 and kinds.pop()[2:] == (True, 2)
         if is_small and is_plain and not is_traced([graph.edges for graph in items]):
             return _stack_small(items)
-    sizes = np.max([item.padding_sizes() for item in items], axis=0).tolist()
+    columns = zip_longest(*(item.padding_sizes() for item in items), fillvalue=0)
+    sizes = [int(max(column)) for column in columns]
     padded = [item.padded(*sizes) for item in items]
     if len({jax.tree.structure(item) for item in padded}) > 1:
         raise ValueError(
@@ -57,6 +59,12 @@ def stack(items: Iterable[Any]) -> Any:
             "and in their number of members. Stack each kind on its own."
         )
     return jax.tree.map(lambda *leaves: jax.device_put(_module(leaves).stack(leaves)), *padded)
+
+
+def unstacked(batch: Any) -> list[Any]:
+    """Give the members of a stack on the host, still padded."""
+    leaves, structure = jax.tree.flatten(jax.device_get(batch))
+    return [jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
 
 
 def _stack_small(graphs: list[Graph]) -> Graph:
@@ -167,8 +175,8 @@ def _stack_signals(signals: list[Any]) -> jax.Array:
     if any(signal.ndim == 0 or signal.shape[1:] != signals[0].shape[1:] for signal in signals):
         if any(signal.dtype == object for signal in signals):
             raise TypeError(
-                "Only graphs and signals can be stacked. Make operators and bases from a stack "
-                "of graphs, under jax.vmap."
+                "Only graphs, complexes and signals can be stacked. Make operators and bases "
+                "from a stack, under jax.vmap."
             )
         shapes = sorted({signal.shape for signal in signals})[:4]
         raise ValueError(f"Signals need a first axis, and may differ only in it; got {shapes}.")

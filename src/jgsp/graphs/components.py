@@ -1,8 +1,8 @@
 """Connected components."""
 
-import jax
 import numpy as np
 
+from jgsp.graphs.batching import unstacked
 from jgsp.graphs.graph import Graph
 
 
@@ -18,9 +18,7 @@ def connected_components(graph: Graph) -> np.ndarray:
     from scipy.sparse import csgraph
 
     if graph.edges.ndim > 2:
-        leaves, structure = jax.tree.flatten(jax.device_get(graph))
-        members = (jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True))
-        return np.stack([connected_components(member) for member in members])
+        return np.stack([connected_components(member) for member in unstacked(graph)])
     matrix = graph.to_scipy()
     matrix.eliminate_zeros()
     labels: np.ndarray = csgraph.connected_components(matrix, directed=False)[1]

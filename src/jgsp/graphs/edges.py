@@ -56,23 +56,23 @@ def whole_numbers(values: np.ndarray, what: str) -> np.ndarray:
     return values
 
 
-def checked_weights(weights: Any, num_edges: int) -> Any:
-    """Give real, finite weights of at least single precision."""
+def checked_weights(weights: Any, size: int, unit: str = "edge", *, finite: bool = True) -> Any:
+    """Give real weights of at least single precision."""
     with np.errstate(over="ignore"):
         weights = as_inexact(weights)
-    if weights.shape != (num_edges,):
+    if weights.shape != (size,):
         raise ValueError(
-            f"weights must have shape ({num_edges},), one for each edge, not {weights.shape}."
+            f"weights must have shape ({size},), one for each {unit}, not {weights.shape}."
         )
     if jnp.iscomplexobj(weights):
         raise TypeError('Weights must be real. For phases on edges, use the "magnetic" Laplacian.')
     weights = weights if weights.dtype.itemsize >= 4 else weights.astype(jnp.float32)
     values = known(weights)
-    if values is not None and not np.isfinite(values).all():
+    if finite and values is not None and not np.isfinite(values).all():
         edge = np.flatnonzero(~np.isfinite(values))[0]
         raise ValueError(
-            f"Weights must be finite in {weights.dtype}, but edge {edge} has {values[edge]}. "
-            "Drop that edge, or give it a number."
+            f"Weights must be finite in {weights.dtype}, but {unit} {edge} has {values[edge]}. "
+            f"Drop that {unit}, or give it a number."
         )
     return weights
 

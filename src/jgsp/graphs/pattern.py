@@ -1,33 +1,26 @@
 """Where a graph's edges lie in the engine's layout."""
 
-from functools import cached_property
 from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
+from jgsp.engine.deferred import Deferred
 from jgsp.engine.layout import NOWHERE, Layout, build_layout, check_index_range
 from jgsp.engine.padding import bucket, ragged, resize
 from jgsp.graphs.edges import group_pairs
 
 
 @jax.tree_util.register_pytree_node_class
-class Pattern:
+class Pattern(Deferred):
     """A layout, and the slots in it that each edge's weight is added to.
 
     Both are built on first use: a graph that is only converted or joined never needs them.
     """
 
     def __init__(self, edges: np.ndarray, num_nodes: int, *, directed: bool, typed: bool) -> None:
-        self._recipe = edges, num_nodes, directed, typed
-
-    @cached_property
-    def parts(self) -> tuple[Layout, Array]:
-        edges, size, directed, typed = self._recipe
-        with jax.core.eval_context():
-            layout, slots = _laid_out(edges, size, bucket(size), directed, typed)
-            return layout, resize(slots, bucket(len(edges)), NOWHERE)
+        super().__init__(_single, edges, num_nodes, directed, typed)
 
     @classmethod
     def stacked(
@@ -45,28 +38,21 @@ class Pattern:
         with jax.core.eval_context():
             spread = edges + starts[:, None]
             layout, slots = _laid_out(spread, counts[:, 0], shape[0], directed, typed)
-            return cls.tree_unflatten(
-                None, (layout, ragged(slots, counts[:, 1], shape[1], NOWHERE))
-            )
+            return cls.of((layout, ragged(slots, counts[:, 1], shape[1], NOWHERE)))
 
     def sizes(self) -> tuple[int, ...]:
         """Give the bucketed numbers of nodes, edges, tiers and components."""
-        layout, slots = self.parts
+        layout, slots = self.value
         return layout.rows, len(slots), layout.tiers, len(layout.component_sizes)
 
     def padded(self, nodes: int, edges: int, tiers: int, components: int) -> "Pattern":
-        layout, slots = self.parts
-        parts = layout.padded(nodes, tiers, components), resize(slots, edges, NOWHERE)
-        return self.tree_unflatten(None, parts)
+        layout, slots = self.value
+        return self.of((layout.padded(nodes, tiers, components), resize(slots, edges, NOWHERE)))
 
-    def tree_flatten(self) -> tuple[Any, None]:
-        return self.parts, None
 
-    @classmethod
-    def tree_unflatten(cls, _: None, parts: Any) -> "Pattern":
-        pattern = object.__new__(cls)
-        pattern.parts = tuple(parts)
-        return pattern
+def _single(edges: np.ndarray, size: int, directed: bool, typed: bool) -> tuple[Layout, Array]:
+    layout, slots = _laid_out(edges, size, bucket(size), directed, typed)
+    return layout, resize(slots, bucket(len(edges)), NOWHERE)
 
 
 def _laid_out(

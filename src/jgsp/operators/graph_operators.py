@@ -124,7 +124,7 @@ def check_graph(graph: Graph, action: str) -> None:
 
 def _build(build: Callable[..., Any], graph: Graph, if_negative: str | None, *more: Any) -> Any:
     """Call ``build`` on bucketed arrays, so that graphs of similar size share its compilation."""
-    layout, slots = graph._pattern.parts
+    layout, slots = graph._pattern.value
     with eager_unless_traced(layout, graph.weights, more):
         weights = graph.weights
         if if_negative is not None:
@@ -146,7 +146,8 @@ def _nonzero(degrees: Array) -> Array:
     return jnp.where(degrees == 0, 1, degrees)
 
 
-def _normalized(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
+def normalized_by(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
+    """Divide each row by its degree, or give the symmetric matrix that is similar to that."""
     assert matrix.layout is not None
     mass = _nonzero(degrees)
     divisors = matrix.layout.at_rows(mass)
@@ -174,7 +175,7 @@ def _laplacian(
     else:
         matrix = Matrix(layout, values, differences=True)
     if limits is not None:
-        matrix = _normalized(matrix, degrees, symmetric=kind != "random_walk")
+        matrix = normalized_by(matrix, degrees, symmetric=kind != "random_walk")
         return matrix, *spectral_intervals(matrix, limits=limits, refinements=None)
     return matrix, *spectral_intervals(matrix, limits=(0, jnp.inf), refinements=2)
 
@@ -201,5 +202,5 @@ def _adjacency(
         values = layout.at_rows(left) * values * right[layout.columns]
         matrix = Matrix.sparse(layout, values, left * loops * right, reversible=False)
     else:
-        matrix = _normalized(matrix, degrees, symmetric=normalization == "symmetric")
+        matrix = normalized_by(matrix, degrees, symmetric=normalization == "symmetric")
     return matrix, *spectral_intervals(matrix, limits=_UNIT_RANGE, refinements=None)

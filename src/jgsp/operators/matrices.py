@@ -50,6 +50,10 @@ def as_operator(
             "Expected an operator, but got a graph. "
             "Pass jgsp.laplacian(graph) or jgsp.adjacency(graph)."
         )
+    if hasattr(matrix, "simplices"):
+        raise TypeError(
+            "Expected an operator, but got a complex. Pass jgsp.hodge.laplacian(complex, k)."
+        )
     if isinstance(matrix, Operator):
         operator = matrix
         operator._single()
@@ -114,7 +118,7 @@ def _from_sparse(csr: Any, hermitian: bool | None) -> Operator:
         edges = np.c_[coo.row[upper], coo.col[upper]]
         return laplacian(Graph.from_edges(edges, -coo.data[upper], num_nodes=size))
     arcs = np.c_[coo.row, coo.col].astype(np.int32)
-    layout, slots = Pattern(arcs, size, directed=True, typed=False).parts
+    layout, slots = Pattern(arcs, size, directed=True, typed=False).value
     matrix = _scattered(layout, slots, resize(coo.data, len(slots)), reversible=hermitian)
     return _operator(matrix, size)
 

@@ -40,7 +40,7 @@ def eigenpairs(
         exact = lax.stop_gradient(matrix).astype(wide)
         if not matrix.reversible:
             frozen = _general(exact.todense(size), counts, dtype)
-        elif blocks is None and matrix.layout is not None:
+        elif blocks is None and matrix.layout is not None and not matrix.is_factored:
             places, entries = exact.hermitian.triplets()
             frozen = _hermitian(matrix, entries, counts, places, size)
         else:
@@ -68,7 +68,7 @@ def _hermitian(matrix: Matrix, entries: Array, count: Array, *where: Any) -> Eig
     dtype = matrix.entries.dtype
     values, vectors = eigh(entries, count, dtype, *where)
     mask = jnp.arange(len(values)) < count
-    values = _rounded(values, mask, dtype, relative=matrix.differences)
+    values = _rounded(values, mask, dtype, 1 if matrix.differences else matrix.is_factored / 2)
     return Eigenpairs(values.astype(jnp.finfo(dtype).dtype), vectors, vectors.conj().T, mask)
 
 
@@ -76,7 +76,7 @@ def _general(dense: Array, count: Array, dtype: np.dtype) -> Eigenpairs:
     values, vectors = jnp.linalg.eig(padded_apart(dense, count))
     inverse, dtype = jnp.linalg.inv(vectors), np.result_type(dtype, 1j)
     mask = jnp.argsort(jnp.argsort(values.real)) < count
-    values = _rounded(jnp.where(mask, values, 0), mask, dtype, relative=False)
+    values = _rounded(jnp.where(mask, values, 0), mask, dtype, 0)
     kept = (jnp.arange(len(dense)) < count)[:, None] & mask[None]
     vectors, inverse = jnp.where(kept, vectors, 0), jnp.where(kept.T, inverse, 0)
     return Eigenpairs(values.astype(dtype), vectors.astype(dtype), inverse.astype(dtype), mask)
@@ -98,10 +98,13 @@ def snapped(values: Array, mask: Array, blur: Array) -> Array:
     return jnp.where((jnp.abs(shared) <= blur) | ~mask, 0, shared)
 
 
-def _rounded(values: Array, mask: Array, dtype: np.dtype, *, relative: bool) -> Array:
-    """Snap values; rounding the weights moves a Laplacian's only relative to their own size."""
+def _rounded(values: Array, mask: Array, dtype: np.dtype, power: float) -> Array:
+    """Snap values, which rounding the entries moves in proportion to this power of their size.
+
+    It is 1 for a graph's Laplacian, a half for a product of two factors, and otherwise 0.
+    """
     scale, eps = jnp.abs(values).max(initial=0), jnp.finfo(values.dtype).eps
-    sizes = jnp.abs(values) if relative else jnp.broadcast_to(scale, values.shape)
+    sizes = jnp.abs(values) ** power * scale ** (1 - power)
     values = snapped(values, mask, 4 * jnp.finfo(dtype).eps.item() * sizes + 100 * eps * scale)
     grain = jnp.ldexp(32 * eps, jnp.frexp(scale)[1])  # Lands round values exactly.
     return jnp.round(values / grain) * grain

@@ -18,7 +18,14 @@ from jax import Array, lax
 
 from jgsp.engine.arrays import along_rows, matmul, quotient
 from jgsp.engine.series import product
-from jgsp.engine.tracing import departure, differentiable_if, is_traced, require, zeros_batched_like
+from jgsp.engine.tracing import (
+    departure,
+    differentiable_if,
+    first_order_only,
+    is_traced,
+    require,
+    zeros_batched_like,
+)
 from jgsp.spectral.basis import Basis, in_precision_of
 
 Gains = Callable[[Array], Array]
@@ -122,7 +129,7 @@ def _filter(
         term = expanded(vectors, _perturbation(change, *tables, matmul(inverse, centred)))
         y += core.centred(term) if matrix.mass is None else term
         if not is_full:  # The subspace itself moves too.
-            right, left = (_first_order(departure(part)) for part in moving)
+            right, left = (first_order_only(departure(part)) for part in moving)
             y += expanded(right - matmul(vectors, matmul(inverse, right)), weighed)
             beyond = x - matmul(vectors, matmul(inverse, x))
             y += expanded(vectors, matmul(left, beyond) * gains[:, None])
@@ -151,17 +158,6 @@ def _divided_differences(
     return first, second, jnp.where(close, 0, -1 / safe)[..., 0]
 
 
-@jax.custom_jvp
-def _first_order(change: Array) -> Array:
-    """Mark a value that may be differentiated once; further derivatives are NaN."""
-    return change
-
-
-@_first_order.defjvp
-def _first_order_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    return primals[0], tangents[0] * (1 + differentiable_if(False, primals[0]))
-
-
 def _act(table: Array, coefficients: Array) -> Array:
     return jnp.einsum("ijf,jcf->icf", table, coefficients, precision="highest")
 
@@ -176,7 +172,7 @@ def _perturbation(change: Array, first: Array, second: Array, turns: Array, c: A
 def _perturbation_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
     # Apart from `first * step`, each term is zero, and is here for its own derivative.
     (change, first, second, turns, c), (step, first_step, _, _, c_step) = primals, tangents
-    change = _first_order(change)
+    change = first_order_only(change)
     turn, split = turns * change, jnp.where(turns == 0, change, 0)
     turned = step + matmul(step, turn) - matmul(turn, step)
     table = first * turned[..., None] + first_step * change[..., None]

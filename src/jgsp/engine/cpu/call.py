@@ -100,7 +100,7 @@ def _call(form: Form, mode: int, x: Any, y: Any, shape: Any) -> tuple[Array, Arr
     target, kernel = targets.register(8 * dtype.itemsize, tile_rows, width)
     tiles, threads = -(-channels // width), os.cpu_count() or 1
 
-    plane = layout.rows * width + p.STAGGER
+    plane = layout.all_rows * width + p.STAGGER
     tasks = form.batch * (1 if mode == p.GRADIENT else tiles)
     slots = min(tasks, threads) if plane * dtype.itemsize <= _PRIVATE_BYTES else 1
     chunks = 1 if slots > 1 else min(8 * threads, 1 + layout.rows // 256)
@@ -109,8 +109,10 @@ def _call(form: Form, mode: int, x: Any, y: Any, shape: Any) -> tuple[Array, Arr
     work = ((6 if mode == p.GRADIENT else 3) + banks * filters) * plane + SLICE
     work += (1 + has_moments * (chunks + 1) * tile_rows) * form.terms * filters * width
 
-    plan = [mode, kernel, tile_rows, width, dtype.itemsize, form.powers, matrix.differences]
+    plan = [mode, kernel, tile_rows, width, dtype.itemsize, form.powers, matrix.keeps_zero]
     mass = matrix.mass if mode == p.GRADIENT and matrix.reversible else None
+    if mass is not None and matrix.is_factored:
+        mass = each_member(jnp.concatenate, (mass, matrix.hidden_mass))
     operands = (
         np.array([[*plan, nodes, channels, filters, form.terms, chunks]], np.int32),
         *(layout.order, layout.offsets, layout.columns, layout.size, layout.reach, form.degree),
@@ -128,16 +130,18 @@ def _check_shapes(form: Form) -> None:
     matrix, layout = form.matrix, form.matrix.layout
     assert layout is not None
     rows, tiers, dtype = layout.rows, layout.tiers, matrix.entries.dtype
-    nodes, channels, filters = form.sizes
+    hidden = 0 if matrix.hidden_mass is None else matrix.hidden_mass.shape[-1]
+    slices, (nodes, channels, filters) = (rows + hidden) // SLICE, form.sizes
     integers = [
         (layout.order, (rows,)),
-        (layout.offsets, (rows // SLICE + 1,)),
+        (layout.offsets, (slices + 1,)),
         (layout.columns, (tiers, SLICE)),
         *((count, ()) for count in (layout.size, layout.reach, form.degree)),
     ]
     floats = [
-        (matrix.entries, (tiers + (0 if matrix.differences else rows // SLICE), SLICE)),
+        (matrix.entries, (tiers + (0 if matrix.keeps_zero else slices), SLICE)),
         *((scale, (rows,)) for scale in (matrix.mass, matrix.balance)),
+        (matrix.hidden_mass, (hidden,)),
         (form.interval, (2,)),
         (form.coefficients, (form.terms, 1 if form.shares_coefficients else channels, filters)),
         (form.x, (nodes, channels)),
@@ -149,7 +153,7 @@ def _check_shapes(form: Form) -> None:
         for arrays, kind in ((integers, np.int32), (floats, dtype))
         for array, shape in arrays
     )
-    if rows % SLICE or not form.terms or not all(fits):
+    if rows % SLICE or hidden % SLICE or not form.terms or not all(fits):
         raise ValueError(
             "The operator's arrays do not fit together. "
             "Change a graph only through its constructors and with_weights."

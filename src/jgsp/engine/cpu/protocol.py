@@ -12,7 +12,7 @@ ENTRIES, INTERVAL, COEFFICIENTS, X, Y, BALANCE, MASS = range(7, 14)
 OUT, MOMENTS, WORK = range(3)
 """The results: signals or a gradient, inner products, and one set of work arrays a thread."""
 
-MODE, KERNEL, TILE_ROWS, WIDTH, ITEMSIZE, POWERS, DIFFERENCES = range(7)
+MODE, KERNEL, TILE_ROWS, WIDTH, ITEMSIZE, POWERS, NO_DIAGONAL = range(7)
 NODES, CHANNELS, FILTERS, TERMS, CHUNKS = range(7, 12)
 """The integers in the plan."""
 

@@ -62,6 +62,14 @@ def _add_hub(zero: Any, entries: Entries, term: int, anchor: Any, start: int, st
 
 
 @inlined
+def _add_row(zero: Any, entries: Entries, term: int, anchor: Any, span: tuple[int, int]) -> Any:
+    start, stop = span
+    if stop - start <= PIECE:
+        return _add_entries(zero, entries, term, anchor, start, stop)
+    return _add_hub(zero, entries, term, anchor, start, stop)
+
+
+@inlined
 def _span(offsets: int, row: int) -> tuple[int, int]:
     tiers = ints(offsets)
     return tiers[row // SLICE] * SLICE + row % SLICE, tiers[row // SLICE + 1] * SLICE
@@ -144,15 +152,21 @@ def _advance(
 ) -> None:
     (diagonal, entries), offsets = _settings(task, is_usual), task.offsets
     term, step = _plan_step(zero, task, task.work, k, doubled, source, is_usual)
+    is_plain, read = diagonal or task.hidden, task.work if task.hidden else term
     for row in range(rows[0], rows[1], zero.rows):
         own = load(zero, term, row)
-        anchor = zero if diagonal else own
-        start, stop = _span(offsets, row)
-        if stop - start <= PIECE:
-            total = _add_entries(zero, entries, term, anchor, start, stop)
-        else:
-            total = _add_hub(zero, entries, term, anchor, start, stop)
+        anchor = zero if is_plain else own
+        total = _add_row(zero, entries, read, anchor, _span(offsets, row))
         _end_row(zero, task, step, diagonal, row, own, total)
+
+
+@native
+def lift(zero: Any, task: Any, planes: int, k: int, rows: Rows) -> None:
+    """Multiply term ``k`` by the inner factor, into the hidden rows of the first plane."""
+    term, offsets = planes + k % 2 * task.plane_bytes, task.offsets
+    entries = _settings(task, False)[1]
+    for row in range(rows[0], rows[1], zero.rows):
+        store(_add_row(zero, entries, term, zero, _span(offsets, row)), planes, row)
 
 
 @native
@@ -174,27 +188,33 @@ def _retrace(zero: Any, task: Any, k: int, rows: Rows, is_usual: bool) -> None:
     left, left_step = _plan_step(zero, task, adjoint, k, True, k - 1, is_usual)
     right, right_step = _plan_step(zero, task, task.work, k - 1, True, -1, is_usual)
     symmetric = not (diagonal or mass)  # Then the part that would cancel can be left out.
+    is_plain, is_hidden = diagonal or task.hidden, 0 < task.hidden <= rows[0]
+    steps_down, far_left, far_right = k > 1 and not is_hidden, left, right
+    if is_hidden:
+        left, right = adjoint, task.work
+    elif task.hidden:
+        far_left, far_right = adjoint, task.work
     gain = fill(zero, _gain(zero, task, k > 1) * (-0.5 if symmetric else 1.0))
 
     for row in range(rows[0], rows[1], zero.rows):
         own_left, own_right = load(zero, left, row), load(zero, right, row)
-        left_anchor, right_anchor = (zero, zero) if diagonal else (own_left, own_right)
+        left_anchor, right_anchor = (zero, zero) if is_plain else (own_left, own_right)
         weighed = own_left * per_row(zero, mass, row) if mass else own_left
         left_total = right_total = zero
         start, stop = _span(offsets, row)
         entry = start
         while entry < stop:
             values = per_row(zero, entries[1], entry)
-            lefts = _neighbours(zero, entries, left, entry) - left_anchor
-            rights = _neighbours(zero, entries, right, entry) - right_anchor
+            lefts = _neighbours(zero, entries, far_left, entry) - left_anchor
+            rights = _neighbours(zero, entries, far_right, entry) - right_anchor
             left_total, right_total = left_total + values * lefts, right_total + values * rights
             add_row_sums(gain, (lefts if symmetric else weighed) * rights, out, entry)
             entry += SLICE
         if diagonal:
             add_row_sums(gain, weighed * own_right, task.out_diagonal, row)
-        if k > 1:
+        if steps_down:
             if stop - start > PIECE:
-                left_total = _add_hub(zero, entries, left, left_anchor, start, stop)
-                right_total = _add_hub(zero, entries, right, right_anchor, start, stop)
+                left_total = _add_hub(zero, entries, far_left, left_anchor, start, stop)
+                right_total = _add_hub(zero, entries, far_right, right_anchor, start, stop)
             _end_row(zero, task, left_step, diagonal, row, own_left, left_total)
             _end_row(zero, task, right_step, diagonal, row, own_right, right_total)

@@ -10,7 +10,7 @@ from numba import types
 
 from jgsp.engine.cpu.machine import indices, inlined, ints, native
 from jgsp.engine.cpu.protocol import ASCENT, DESCENT
-from jgsp.engine.cpu.recurrence import Rows, advance, mixed_sources, retrace
+from jgsp.engine.cpu.recurrence import Rows, advance, lift, mixed_sources, retrace
 from jgsp.engine.cpu.tasks import as_task
 from jgsp.engine.cpu.vectors import (
     gather,
@@ -38,7 +38,10 @@ def specialise(bits: int, rows: int, width: int) -> Any:
             _enter(zero, task, (first, last))
         if task.broken:
             return 0
-        if step < 0:
+        if 0 < task.hidden <= first:
+            if step > 0:
+                _lift(zero, task, step, (first, last))
+        elif step < 0:
             _fetch_coefficients(zero, task)
         elif step == task.steps:
             _collect_moments(zero, task, chunk)
@@ -55,6 +58,19 @@ def specialise(bits: int, rows: int, width: int) -> Any:
     # Numba's disk cache keeps one index for each name, and two processes may race to write it.
     sweep.__qualname__ = f"sweep_f{bits}_{rows}x{width}"
     return sweep
+
+
+@inlined
+def _lift(zero: Any, task: Any, step: int, rows: Rows) -> None:
+    """Compute the hidden rows of the terms that this step multiplies."""
+    if step > task.degree:
+        k = task.steps - step
+        lift(zero, task, task.work + 3 * task.plane_bytes, k, rows)
+        lift(zero, task, task.work, k - 1, rows)
+        retrace(zero, task, k, rows)
+    else:
+        k = task.degree - step + 1 if task.mode == DESCENT else step - 1
+        lift(zero, task, task.work, k, rows)
 
 
 @inlined
@@ -177,10 +193,11 @@ def _enter(zero: Any, task: Any, rows: Rows) -> None:
     (first, last), offsets = rows, ints(task.offsets)
     start, stop = offsets[first // SLICE] * SLICE, offsets[last // SLICE] * SLICE
     if not (
-        _all_below(task.columns, start, stop, task.rows)
+        _all_below(task.columns, start, stop, task.extent)
         and _all_below(task.order, first, min(last, task.size), task.nodes)
     ):
         task.broken = 1
+    if task.broken or 0 < task.hidden <= first:
         return
     if task.y:
         # A descent multiplies y by the matrix; otherwise y meets x's terms from the left.

@@ -3,7 +3,8 @@
 Its work arrays are *planes* of one tile's width, in row order. A recurrence takes three: two for
 alternating terms, and one for Reinsch's running sum. A gradient has two recurrences. After them
 come a plane for each filter that is read, one for each that is written, the tile's coefficients,
-and the inner products.
+and the inner products. A factored matrix's hidden rows lie behind the others in a recurrence's
+first plane, from ``hidden`` to ``extent``; they are swept before each step.
 """
 
 from typing import Any
@@ -14,8 +15,8 @@ from jgsp.engine.cpu.machine import LINE, call, inlined, ints, native, struct, s
 from jgsp.engine.layout import SLICE
 
 as_task, TASK_BYTES = struct(
-    "sweep mode powers careful degree steps size rows reach nodes channels lanes filters "
-    "order offsets columns values diagonal scattered interval given given_channels "
+    "sweep mode powers careful degree steps size rows hidden extent reach nodes channels lanes "
+    "filters order offsets columns values diagonal scattered interval given given_channels "
     "x y balance mass out out_diagonal moments "
     "work plane_bytes sources results coefficients term_bytes tables table_bytes broken"
 )
@@ -62,10 +63,13 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
     task.reach = ints(operand(frame, p.REACH, member))[0]
 
     capacity = xla.length(xla.argument(frame, p.ORDER), 1)
+    all_rows = (xla.length(xla.argument(frame, p.OFFSETS), 1) - 1) * SLICE
+    task.hidden = capacity if all_rows > capacity else 0
+    task.extent = all_rows if task.hidden else task.rows
     stored = xla.member_size(xla.argument(frame, p.COLUMNS))
     task.order, task.offsets = operand(frame, p.ORDER, member), operand(frame, p.OFFSETS, member)
     task.columns, task.values = operand(frame, p.COLUMNS, member), operand(frame, p.ENTRIES, member)
-    task.diagonal = 0 if plan[p.DIFFERENCES] else task.values + stored * itemsize
+    task.diagonal = 0 if plan[p.NO_DIAGONAL] else task.values + stored * itemsize
     task.interval, task.mass = operand(frame, p.INTERVAL, member), operand(frame, p.MASS, member)
     task.balance = operand(frame, p.BALANCE, member)
 
@@ -87,7 +91,7 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
         task.mode, task.x, task.y = p.ASCENT, task.y, 0
 
     task.work = -(-xla.member(xla.result(frame, p.WORK), slot, itemsize) // LINE) * LINE
-    task.plane_bytes = (capacity * width + p.STAGGER) * itemsize
+    task.plane_bytes = (all_rows * width + p.STAGGER) * itemsize
     task.sources = task.work + (6 if task.mode == p.GRADIENT else 3) * task.plane_bytes
     task.results = task.sources + (filters * task.plane_bytes if task.y else 0)
     writes_bank = task.mode == p.ASCENT and task.out != 0
@@ -99,9 +103,12 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
     if not 0 <= task.size <= min(capacity, task.nodes):
         return False
     offsets, disorder = ints(task.offsets), False
-    for i in range(task.rows // SLICE):
+    for i in range(task.extent // SLICE):
         disorder |= offsets[i] > offsets[i + 1]
-    return not disorder and offsets[0] >= 0 and offsets[task.rows // SLICE] * SLICE <= stored
+    last = offsets[task.extent // SLICE]
+    while task.extent > task.hidden > 0 and offsets[task.extent // SLICE - 1] == last:
+        task.extent -= SLICE
+    return not disorder and offsets[0] >= 0 and last * SLICE <= stored
 
 
 @native
@@ -123,6 +130,34 @@ def begin(address: int, chunks: int) -> None:
 @inlined
 def sweep(address: int, step: int, chunk: int, first: int, last: int) -> None:
     call(as_task(address).sweep, (address, step, chunk, first, last))
+
+
+@inlined
+def passes(task: Any) -> int:
+    return 2 * task.steps if task.hidden else task.steps
+
+
+@inlined
+def _beside(task: Any, row: int) -> int:
+    """Give the hidden row that lies as far through its kind as this one does."""
+    share = (task.extent - task.hidden) * row // max(task.rows, 1)
+    return task.hidden + share // SLICE * SLICE
+
+
+@inlined
+def sweep_pass(address: int, number: int, chunk: int, first: int, last: int) -> None:
+    """Take a step over these rows or, before it, over the hidden rows beside them."""
+    task = as_task(address)
+    if task.hidden and number % 2 == 0:
+        first, last = _beside(task, first), _beside(task, last)
+    sweep(address, number // 2 if task.hidden else number, chunk, first, last)
+
+
+@inlined
+def work_before(task: Any, index: int) -> int:
+    """Count the tiers before a slice, and two for each slice; also those of hidden rows."""
+    offsets, hidden = ints(task.offsets), _beside(task, index * SLICE) // SLICE
+    return offsets[index] + 2 * index + (offsets[hidden] + hidden if task.hidden else 0)
 
 
 @inlined

@@ -23,8 +23,8 @@ def _run_whole_tasks(frame: int, first: int, last: int, slot: int) -> bool:
         if not tasks.prepare(frame, index // tiles, index % tiles, slot, address):
             return False
         tasks.begin(address, 1)
-        for step in range(as_task(address).steps):
-            tasks.sweep(address, step, 0, 0, as_task(address).rows)
+        for number in range(tasks.passes(as_task(address))):
+            tasks.sweep_pass(address, number, 0, 0, as_task(address).rows)
         if not tasks.finish(address, 1):
             return False
     return True

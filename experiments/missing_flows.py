@@ -1,0 +1,67 @@
+"""Fill in hidden flows on road and water networks from their conservation (Jia et al. 2019).
+
+Each run hides a random share of the edges. The error is relative to the hidden flows, so filling in
+zeros scores 1. The ridge is chosen on a fifth of the known edges, which is held out for that. The
+road flows are computed equilibria, and the water flows are simulated.
+"""
+
+import numpy as np
+
+import jgsp
+from experiments.inputs import arguments, located
+from jgsp import hodge
+
+ROADS = "https://github.com/bstabler/TransportationNetworks"
+WATER = "https://github.com/cookbook-ms/Hodge-Edge-GP (data/wsn), and save it as NumPy arrays"
+RIDGES = 0.0, 0.01, 0.1, 0.3, 1.0, 3.0
+METHODS = "conserved", "with a ridge", "known demand"
+
+
+def _with_flow(pairs, values):
+    network = hodge.Complex.from_graph(jgsp.Graph.from_edges(pairs))
+    return network, hodge.flow_from_pairs(network, pairs, values, duplicates="sum")
+
+
+def networks(data):
+    """Give net flows from Transportation Networks for Research, and on the Zhi Jiang pipes."""
+    found = {}
+    for city in "SiouxFalls", "Anaheim", "ChicagoSketch":
+        links = np.loadtxt(
+            located(data / "flows" / "tntp" / f"{city}_flow.tntp", ROADS), skiprows=1
+        )
+        found[city] = _with_flow(links[:, :2] - 1, links[:, 2])
+    pipes = np.load(located(data / "flows" / "water" / "water_network.npz", WATER))
+    ends = np.c_[pipes["B1"].argmin(0), pipes["B1"].argmax(0)]
+    return {**found, "Zhi Jiang": _with_flow(ends, pipes["flow_rate"])}
+
+
+def run(network, flow, hidden, runs):
+    """Give the error of each method in each run; a run is a column."""
+    draws = np.random.default_rng(0).random((len(flow), runs))
+    flows = np.broadcast_to(np.asarray(flow)[:, None], draws.shape)
+    is_known, is_fitted = draws > hidden, draws > hidden + (1 - hidden) / 5
+
+    def errors(given, scored, **options):
+        filled = hodge.interpolate(network, np.where(given, flows, np.nan), **options)
+        return np.linalg.norm((filled - flows) * scored, axis=0) / np.linalg.norm(
+            flows * scored, axis=0
+        )
+
+    best = np.argmin([errors(is_fitted, is_known & ~is_fitted, ridge=r) for r in RIDGES], axis=0)
+    by_ridge = np.array([errors(is_known, ~is_known, ridge=ridge) for ridge in RIDGES])
+    with_demand = errors(is_known, ~is_known, sources=hodge.divergence(network, flow))
+    return by_ridge[0], by_ridge[best, np.arange(runs)], with_demand
+
+
+def main():
+    options = arguments(__doc__, quick="fewer runs")
+    print(f"{'network':14}{'hidden':>7}", *(f"{name:>15}" for name in METHODS))
+    for name, (network, flow) in networks(options.data).items():
+        for hidden in 0.2, 0.5:
+            results = run(network, flow, hidden, 4 if options.quick else 50)
+            cells = (f"{np.mean(r):8.2f} ± {np.std(r, ddof=1):.2f}" for r in results)
+            print(f"{name:14}{hidden:7.0%}", *cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Rough inverses of semidefinite matrices: a polynomial, and for Laplacians a coarse level too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jgsp.engine.arrays import inner, matmul, widest
+from jgsp.engine.layout import NOWHERE, Layout, arcs_of
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.ordering import search
+from jgsp.engine.series import product, series
+from jgsp.engine.solve import Linear
+
+MAX_DEGREE = 128
+CLUSTERS = 512
+"""The size of the coarse level, which is inverted densely."""
+
+
+def smoother(matrix: Matrix, top: Any, degree: Array, b: Array) -> Array:
+    """Apply ``(1 - r(λ)) / λ``, which is positive on ``[0, top]``, where ``λ r(λ)²`` is least.
+
+    That ``r`` is Chebyshev's polynomial of the fourth kind (Lottes 2023), of ``degree + 1``.
+    """
+    left = jnp.maximum(degree + 1 - jnp.arange(MAX_DEGREE + 2), 0).astype(b.dtype)
+    return _alternating(matrix, top, degree, 4 * left * (left + 1) / ((2 * degree + 3) * top), b)
+
+
+def _residual(matrix: Matrix, top: Any, degree: Array, b: Array) -> Array:
+    """Apply the ``r`` of :func:`smoother`."""
+    sizes = jnp.full(MAX_DEGREE + 2, 2 / (2 * degree + 3), b.dtype)
+    return _alternating(matrix, top, degree + 1, sizes, b)
+
+
+def _alternating(matrix: Matrix, top: Any, degree: Array, sizes: Array, b: Array) -> Array:
+    signs = np.r_[0.5, (-1) ** np.arange(1, len(sizes))].astype(b.dtype)
+    interval = jnp.array([0, top], b.dtype)
+    return series(matrix, signs * sizes.astype(b.dtype), b, interval, degrees=(degree, degree))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Compact, connected sets of a graph's nodes.
+
+    Attributes:
+        ids: The cluster of each node, or ``NOWHERE`` in a component too small to need one.
+        radius: The mean number of edges between a node and the centre of its cluster.
+    """
+
+    ids: Array
+    radius: Array
+
+    @classmethod
+    def grown(cls, edges: np.ndarray, size: int, rows: int) -> "Clusters":
+        """Join each node to the nearest of some centres; near nodes should have near numbers."""
+        pattern, ids = arcs_of(edges, size), np.full(rows, NOWHERE, np.int32)
+        centres = np.arange(min(size, CLUSTERS)) * max(size, CLUSTERS) // CLUSTERS
+        found, parents = search(pattern.indptr, pattern.indices, centres)
+        leaders = np.arange(size)
+        leaders[found[len(centres) :]] = parents[found[len(centres) :]]
+        depths = (leaders != np.arange(size)).astype(np.int32)
+        while (further := depths[leaders]).any():
+            depths, leaders = depths + further, leaders[leaders]
+        ids[centres] = np.arange(len(centres))
+        ids[:size] = ids[leaders]
+        return cls(*jax.device_put((ids, np.float32(depths.sum() / max(len(found), 1)))))
+
+
+def two_level(
+    matrix: Matrix, walk: Matrix, clusters: Clusters, edges: Array, weights: Array
+) -> Linear:
+    """Roughly invert the Laplacian of these edges, given also as its random walk's."""
+    assert matrix.layout is not None
+    mass, count = walk.at_nodes(walk.mass)[:, None], min(matrix.rows, CLUSTERS)
+    factor = _inverse_factor(matrix.layout, clusters.ids, count, edges, weights)
+
+    def coarsely(b: Array, boost: Any = 1) -> Array:
+        sums = boost * jax.ops.segment_sum(b, clusters.ids, count)
+        return inner(factor, matmul(factor, sums)).at[clusters.ids].get(mode="fill", fill_value=0)
+
+    if matrix.rows <= CLUSTERS:  # Every node is a cluster.
+        return coarsely
+    degree = jnp.minimum(4 * clusters.radius + 1, MAX_DEGREE).astype(jnp.int32)
+    # Steps between clusters hold more energy than the slopes that smoothing turns them into.
+    boost = 1 + 2.5 * clusters.radius.astype(mass.dtype)
+
+    def cycle(b: Array) -> Array:
+        left = _residual(walk.T, 2.0, degree, b)
+        x = coarsely(left, boost)
+        return x + smoother(walk.T, 2.0, degree, b + left - product(matrix, x)) / mass
+
+    return cycle
+
+
+def _inverse_factor(layout: Layout, ids: Array, count: int, edges: Array, weights: Array) -> Array:
+    """Give ``F`` such that ``Fᵀ F`` inverts the clusters' Laplacian, grounded in each component."""
+    tails, heads = ids[edges[:, 0]], ids[edges[:, 1]]
+    components = jax.ops.segment_max(layout.components, ids, count)
+    is_first = ~jnp.tril(components[:, None] == components[None], -1).any(1)
+    with widest(weights.dtype) as wide:
+        across = jnp.where(tails == heads, 0, weights).astype(wide)
+        links = jnp.zeros((count, count), wide).at[tails, heads].add(across)
+        links = links.at[heads, tails].add(across)
+        degrees = links.sum(1)
+        scales = jnp.where(degrees > 0, lax.rsqrt(degrees), 0)
+        diagonal = jnp.diag(1 + 64 * jnp.finfo(wide).eps + is_first.astype(wide))
+        scaled = diagonal - scales[:, None] * links * scales[None]
+        lower = lax.linalg.cholesky(scaled.T, symmetrize_input=False)
+        factor = lax.linalg.triangular_solve(lower, jnp.diag(scales), left_side=True, lower=True)
+        return factor.astype(weights.dtype)

@@ -1,0 +1,132 @@
+"""Finding the cells that fill a graph or a point cloud: cliques, rings and Delaunay simplices."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from jgsp.graphs.pairs import pair_keys, ranges
+from jgsp.hodge.cells import check_cell_count, distinct
+
+CHUNK = 1 << 19
+"""Paths are extended this many at a time, so that a refusal comes before memory fills."""
+PATHS_PER_CELL = 30
+"""The search for rings gives up after trying this many paths for each cell that it may find."""
+
+
+class _Search:
+    """A graph whose nodes are numbered by rising degree, which keeps hubs out of long paths."""
+
+    def __init__(self, edges: np.ndarray, num_nodes: int) -> None:
+        self.size = num_nodes
+        self.nodes = np.argsort(np.bincount(edges.ravel(), minlength=num_nodes), kind="stable")
+        tails, heads = np.argsort(self.nodes)[edges].T
+        self.keys = np.sort(pair_keys(tails, heads, num_nodes))
+        self.edges = np.stack(np.divmod(self.keys, max(num_nodes, 1)), axis=1)
+
+    def are_joined(self, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+        keys = pair_keys(tails, heads, self.size)
+        return np.asarray(self.keys.take(np.searchsorted(self.keys, keys), mode="clip") == keys)
+
+    def stepper(self, arcs: np.ndarray) -> Callable[[np.ndarray], Iterator[np.ndarray]]:
+        """Give the function that extends paths by each of these arcs, in chunks."""
+        heads = arcs[np.argsort(arcs[:, 0], kind="stable"), 1]
+        degrees = np.bincount(arcs[:, 0], minlength=self.size)
+        starts = np.cumsum(degrees) - degrees
+
+        def extended(paths: np.ndarray) -> Iterator[np.ndarray]:
+            chunks = np.cumsum(degrees[paths[:, -1]]) // CHUNK
+            for part in np.split(paths, np.flatnonzero(np.diff(chunks)) + 1):
+                owners, places = ranges(degrees[part[:, -1]])
+                yield np.c_[part.take(owners, axis=0), heads[starts[part[:, -1]][owners] + places]]
+
+        return extended
+
+
+def _in_lexical_order(rows: np.ndarray) -> np.ndarray:
+    return rows.astype(np.int32).take(distinct(rows)[0], axis=0)
+
+
+def cliques(edges: np.ndarray, num_nodes: int, max_rank: int, max_cells: int) -> dict[int, Any]:
+    """Give the cliques of 3 to ``max_rank + 1`` nodes, sorted, by their size."""
+    search, found, total = _Search(edges, num_nodes), {}, 0
+    extended, smaller = search.stepper(search.edges), search.edges
+    remedy = "Lower max_rank, keep fewer edges, or raise max_cells."
+    for size in range(3, max_rank + 2):
+        parts = []
+        for paths in extended(smaller):
+            for column in range(size - 2):
+                paths = paths[search.are_joined(paths[:, column], paths[:, -1])]
+            parts.append(paths)
+            total += len(paths)
+            check_cell_count(total, max_cells, "This graph's clique complex", remedy)
+        if not len(smaller := np.concatenate(parts)):
+            break
+        found[size] = smaller
+    return {size: _in_lexical_order(np.sort(search.nodes[c], axis=1)) for size, c in found.items()}
+
+
+def rings(edges: np.ndarray, num_nodes: int, longest: int, max_cells: int) -> list[np.ndarray]:
+    """Give the chordless cycles by length, each from its lowest node to its lower neighbour."""
+    search = _Search(edges, num_nodes)
+    extended = search.stepper(np.r_[search.edges, search.edges[:, ::-1]])
+    found: dict[int, list[np.ndarray]] = {}
+    pending, total, tried = [extended(search.edges[:, ::-1])], 0, 0
+    remedy = "Lower max_ring, keep fewer edges, or raise max_cells."
+    while pending:
+        if (paths := next(pending[-1], None)) is None:
+            pending.pop()
+            continue
+        tried += len(paths)
+        if tried > PATHS_PER_CELL * max_cells:
+            raise ValueError(f"This graph has too many paths to search for its rings. {remedy}")
+        # A ring starts at its highest node; a node within it is joined to two others only.
+        paths = paths[(paths[:, -1] < paths[:, 0]) & (paths[:, -1] != paths[:, -3])]
+        for column in range(1, paths.shape[1] - 2):
+            paths = paths[~search.are_joined(paths[:, column], paths[:, -1])]
+        closes = search.are_joined(paths[:, 0], paths[:, -1])
+        closed = paths[closes & (paths[:, 1] < paths[:, -1])]
+        found.setdefault(paths.shape[1], []).append(closed)
+        total += len(closed)
+        check_cell_count(total, max_cells, "This graph's ring complex", remedy)
+        if paths.shape[1] < longest and not closes.all():
+            pending.append(extended(paths[~closes]))
+    return [_canonical(search.nodes[np.concatenate(found[size])]) for size in sorted(found)]
+
+
+def _canonical(cycles: np.ndarray) -> np.ndarray:
+    turns = (cycles.argmin(axis=1)[:, None] + np.arange(cycles.shape[1])) % cycles.shape[1]
+    cycles = np.take_along_axis(cycles, turns, 1)
+    is_reversed = cycles[:, 1] > cycles[:, -1]
+    cycles[is_reversed, 1:] = cycles[is_reversed, :0:-1]
+    return _in_lexical_order(cycles)
+
+
+def delaunay(points: np.ndarray, max_length: float) -> np.ndarray:
+    """Give the positively oriented Delaunay simplices that have no edge beyond ``max_length``."""
+    from scipy.spatial import Delaunay, QhullError
+
+    if points.ndim != 2 or points.shape[1] not in (2, 3) or not np.isfinite(points).all():
+        raise ValueError(
+            f"points must be finite and have shape (N, 2) or (N, 3); they have {points.shape}. "
+            "In more dimensions, use Complex.from_graph(jgsp.graphs.knn(points, k))."
+        )
+    if len(points) <= points.shape[1]:
+        raise ValueError(f"A triangulation needs more than {points.shape[1]} points.")
+    try:  # Far from the origin, as in map coordinates, Qhull would lose digits.
+        triangulation = Delaunay(points - points.mean(axis=0))
+    except QhullError as error:
+        raise ValueError(
+            "The points lie on a line or a plane, so they have no Delaunay triangulation. "
+            "Drop the coordinate that does not vary."
+        ) from error
+    if len(triangulation.coplanar):
+        lost, _, kept = triangulation.coplanar[0]
+        raise ValueError(f"Points {kept} and {lost} coincide, or all but do. Keep one of them.")
+    simplices = triangulation.simplices.astype(np.int32)
+    corners = points[simplices]
+    is_negative = np.linalg.det(corners[:, 1:] - corners[:, :1]) < 0
+    simplices[is_negative, :2] = simplices[is_negative, 1::-1]
+    tails, heads = np.triu_indices(simplices.shape[1], 1)
+    lengths = np.linalg.norm(corners[:, tails] - corners[:, heads], axis=2)
+    return np.asarray(simplices[lengths.max(axis=1) <= max_length])

@@ -1,0 +1,234 @@
+"""What the decomposition is used for: ranking, denoising, interpolating and embedding paths."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jgsp.engine.arguments import checked_tolerance, count
+from jgsp.engine.arrays import along_rows, as_inexact, as_signal, on_real_columns, working_dtype
+from jgsp.engine.padding import resize
+from jgsp.engine.series import product
+from jgsp.engine.solve import least_norm
+from jgsp.engine.tracing import known as value_of
+from jgsp.engine.tracing import require
+from jgsp.filters import Tikhonov, apply
+from jgsp.graphs import Graph, connected_components
+from jgsp.graphs.edges import checked_edges, checked_weights
+from jgsp.hodge.bases import harmonic_basis
+from jgsp.hodge.boundaries import boundary
+from jgsp.hodge.complex import Complex, check_complex
+from jgsp.hodge.decomposition import TOLERANCES, Decomposition, decompose
+from jgsp.hodge.filters import Filter
+from jgsp.hodge.flows import flow_from_pairs, steps_of
+from jgsp.hodge.operators import Part, laplacian
+from jgsp.operators import Operator
+
+
+class Ranking(NamedTuple):
+    """The result of :func:`rank`.
+
+    Attributes:
+        scores: One for each item, with a mean of zero in each component.
+        components: Which items are linked by comparisons; scores compare only within one.
+        local_inconsistency: The share of the comparisons' energy that goes round triangles.
+        global_inconsistency: The share that goes round longer cycles only.
+        complex: The compared pairs, with their total weights, and their triangles.
+        parts: The decomposition of the mean margins on that complex.
+    """
+
+    scores: Array
+    components: np.ndarray
+    local_inconsistency: Array
+    global_inconsistency: Array
+    complex: Complex
+    parts: Decomposition
+
+
+def rank(
+    pairs: Any,
+    margins: Any = None,
+    weights: Any = None,
+    *,
+    num_items: int | None = None,
+    triangles: bool = True,
+) -> Ranking:
+    """Score items from pairwise comparisons by HodgeRank (Jiang et al. 2011).
+
+    The scores' differences fit the margins best in weighted least squares. The result is
+    differentiable in the margins and the weights.
+
+    Args:
+        pairs: Item numbers, shape ``(M, 2)``. A pair may be compared many times, either way round.
+        margins: By how much the first item of each pair beat the second; by default 1.
+        weights: How much each comparison counts; by default 1.
+        num_items: By default, one more than the largest number.
+        triangles: Whether to look for local inconsistency; otherwise all of it counts as global.
+            Many items that are all compared have too many triangles.
+
+    Examples:
+        >>> print(np.round(rank([(0, 1), (1, 2), (0, 2)], [1, 1, 2]).scores.tolist(), 4) + 0)
+        [ 1.  0. -1.]
+    """
+    pairs, size = checked_edges(pairs, num_items)
+    if (selves := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
+        raise ValueError(f"Item {selves[0]} is compared with itself. Drop that comparison.")
+    ones = np.ones(len(pairs))
+    margins = as_signal(ones if margins is None else margins, len(pairs), "comparison")
+    weights = checked_weights(ones if weights is None else weights, len(pairs), "comparison")
+    weights = require((weights > 0).all(), "Each comparison needs a positive weight.", weights)
+    graph = Graph.from_edges(pairs, weights, num_nodes=size, duplicates="sum")
+    complex_ = Complex.from_graph(graph, max_rank=2 if triangles else 1)
+    weighed = margins * along_rows(weights, margins).astype(margins.dtype)
+    totals = flow_from_pairs(complex_, pairs[:, ::-1], weighed, duplicates="sum")
+    counts = along_rows(graph.weights, totals).astype(totals.dtype)
+    parts = decompose(complex_, totals / counts)
+    energies = [(counts * jnp.abs(part) ** 2).sum(0) for part in parts[:3]]
+    whole = sum(energies)
+    local, rest = (energy / jnp.where(whole == 0, 1, whole) for energy in energies[1:])
+    components = connected_components(complex_._skeleton)
+    return Ranking(parts.gradient_potential, components, local, rest, complex_, parts)
+
+
+def _strength(value: Any, name: str) -> Array:
+    value = as_inexact(value)
+    if value.ndim:
+        raise ValueError(f"{name} must be one number, not shape {value.shape}.")
+    return require((value >= 0) & (value < np.inf), f"{name} must be finite and at least 0.", value)
+
+
+def denoise(
+    complex: Complex, flow: Any, *, divergence: Any = 1.0, curl: Any = 0.0, k: int = 1
+) -> Array:
+    """Give the signal that is nearest to this one, at a price for its divergence and its curl.
+
+    That is ``(I + divergence L_lower + curl L_upper)⁻¹ flow`` (Schaub and Segarra 2018), which is
+    differentiable in both strengths. The default suits flows that are conserved at nodes.
+    """
+    strengths = _strength(divergence, "divergence"), _strength(curl, "curl")
+    return apply(Filter(*map(Tikhonov, strengths), k=k), complex, flow)
+
+
+def interpolate(
+    complex: Complex,
+    flow: Any,
+    known: Any = None,
+    *,
+    divergence: Any = 1.0,
+    curl: Any = 0.0,
+    ridge: Any = 0.0,
+    sources: Any = None,
+    k: int = 1,
+    tol: float | None = None,
+    max_steps: int = 20_000,
+) -> Array:
+    """Fill in a flow where it is not known, so that it is as nearly conserved as can be.
+
+    The result keeps the known values, and minimises the weighted sum of
+    ``divergence · (div f - sources)² + curl · (curl f)² + ridge · f²`` (Jia et al. 2019). Of
+    several that do, it is the least: nothing circulates round a cycle of unknown edges.
+
+    Args:
+        complex: The complex.
+        flow: Shape ``(sizes[k], ...)``. What it holds where it is not known does not count.
+        known: Booleans, one for each edge or for each value. By default, where it is not NaN.
+        divergence: The price of flow that appears or vanishes at nodes.
+        curl: The price of flow round faces.
+        ridge: The price of flow itself, which helps if it is only roughly conserved.
+        sources: The :func:`divergence` that each node is known to have; by default zero.
+        k: The signal's rank.
+        tol: The relative accuracy of the residuals above; 1e-5 in float32 and 1e-10 in float64.
+        max_steps: The iterations to spend before raising an error or, when traced, giving NaN.
+
+    Examples:
+        >>> import jgsp
+        >>> ring = Complex.from_graph(jgsp.graphs.ring(4))
+        >>> print(np.round(interpolate(ring, [2, np.nan, np.nan, np.nan]).tolist(), 4))
+        [2. 2. 2. 2.]
+    """
+    flow = check_complex(complex)._signal(flow, k)
+    tol = checked_tolerance(tol, working_dtype(flow.dtype), *TOLERANCES)
+    known = ~jnp.isnan(flow) if known is None else jnp.asarray(known)
+    if known.dtype != bool or known.shape not in (flow.shape[:1], flow.shape):
+        raise ValueError(
+            f"known must be booleans of shape {flow.shape[:1]}, or of the flow's, "
+            f"not {known.dtype} of shape {known.shape}."
+        )
+    is_live, known = along_rows(complex.mask(k), flow), along_rows(known, flow)
+    flow = jnp.where(known & is_live, flow, 0)
+    flow = require(jnp.isfinite(flow).all(), "A value that is marked as known is not finite.", flow)
+    names = "divergence", "curl", "ridge"
+    *prices, ridge = map(_strength, (divergence, curl, ridge), names)
+    pull = jnp.zeros_like(flow)
+    if sources is not None:
+        sources = (boundary(complex, k).T @ complex._signal(sources, k - 1)).astype(flow.dtype)
+        if sources.shape != flow.shape[: sources.ndim]:
+            raise ValueError("Beyond their first axis, the sources need the flow's shape, or none.")
+        pull -= prices[0].astype(flow.dtype) * along_rows(sources, flow)
+    # A part that plainly has no price need not be multiplied by.
+    terms = [
+        (price, laplacian(complex, k, part, symmetric=True))
+        for price, given, part in zip(prices, (divergence, curl), get_args(Part)[1:], strict=True)
+        if not (isinstance(given, int | float) and given == 0)
+    ]
+    (mass,) = complex._masses([k])
+    arrays = (
+        resize(jnp.broadcast_to(a, flow.shape), len(mass)) for a in (flow, pull, ~known & is_live)
+    )
+    steps = min(count(max_steps, "max_steps", 1), 1 << 30)
+    result = resize(_interpolated(terms, ridge, mass, *arrays, tol, steps), len(flow))
+    message = (
+        f"The interpolation did not converge to tol={tol:g} in {max_steps:,} steps. "
+        "Raise ridge, max_steps or tol, or use float64."
+    )
+    return (
+        result if value_of(result) is None else require(jnp.isfinite(result).all(), message, result)
+    )
+
+
+@jax.jit
+def _interpolated(
+    terms: list[tuple[Array, Operator]],
+    ridge: Array,
+    mass: Array,
+    flow: Array,
+    pull: Array,
+    is_free: Array,
+    tol: Any,
+    max_steps: Any,
+) -> Array:
+    dtype = working_dtype(flow.dtype)
+    top = lax.stop_gradient(ridge + sum(price * L.bounds[1] for price, L in terms))
+    top, roots = jnp.where(top > 0, top, 1), jnp.sqrt(mass).astype(dtype)[:, None]
+
+    def energy(parameters: Any, x: Array) -> Array:
+        terms, ridge = parameters
+        images = ((price / top).astype(dtype) * product(L._matrix, x) for price, L in terms)
+        return sum(images, (ridge / top).astype(dtype) * x)
+
+    def of_columns(flow: Array, pull: Array, is_free: Array) -> list[Array]:
+        def restricted(parameters: Any, x: Array) -> Array:
+            return is_free * energy(parameters, is_free * x)
+
+        given = roots * flow
+        b = is_free * (roots * pull / top.astype(dtype) - energy((terms, ridge), given))
+        solver = partial(least_norm, restricted, (terms, ridge))
+        return [flow + solver(b, given, tol, max_steps) / roots]
+
+    is_free = is_free * (1 + 1j if jnp.iscomplexobj(flow) else 1)
+    return on_real_columns(of_columns, flow, pull, is_free.astype(flow.dtype))[0]
+
+
+def embed_paths(complex: Complex, paths: Iterable[Any]) -> Array:
+    """Give each path of nodes one coordinate a hole, shape ``(len(paths), holes)``.
+
+    These are its flow's products with the :func:`harmonic_basis` (Schaub et al. 2020). Paths with
+    the same ends get the same point if they pass the holes on the same sides.
+    """
+    owners, edges, signs, total = steps_of(complex, paths)
+    basis = harmonic_basis(complex)
+    return jax.ops.segment_sum(signs[:, None].astype(basis.dtype) * basis[edges], owners, total)
