@@ -37,7 +37,7 @@ def networks(data):
 
 def run(network, flow, hidden, runs):
     """Give the error of each method in each run; a run is a column."""
-    draws = np.random.default_rng(0).random((len(flow), runs))
+    draws = (np.random.default_rng(0).random((len(flow), runs)).argsort(0) + 0.5) / len(flow)
     flows = np.broadcast_to(np.asarray(flow)[:, None], draws.shape)
     is_known, is_fitted = draws > hidden, draws > hidden + (1 - hidden) / 5
 

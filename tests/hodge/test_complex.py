@@ -108,6 +108,12 @@ def test_delaunay_simplices_are_positive_and_fill_the_hull(axes, rng):
     assert volumes.sum() == pytest.approx({2: 2, 3: 6}[axes])
 
 
+def test_a_turned_lattice_gets_no_slivers_and_keeps_its_short_edges():
+    points = np.float32(np.argwhere(np.ones((10, 10))) @ [[0.8, 0.6], [-0.6, 0.8]])
+    assert Complex.from_points(points).sizes[2] == 162
+    assert Complex.from_points(points, max_length=1.01).sizes == (100, 180, 0)
+
+
 def test_long_edges_open_a_hole(rng):
     points = rng.uniform(-1, 1, (1500, 2))
     points = points[np.linalg.norm(points, axis=1) > 0.4]
@@ -140,6 +146,7 @@ TRIANGLE = Complex.from_triangles([(0, 1, 2)])
         (lambda: Complex.from_triangles([(0, 1, -2)]), "-2 is out of range"),
         (lambda: Complex.from_triangles([(0, 1, 3)], coordinates=np.eye(3)), "3 is out of range"),
         (lambda: Complex.from_simplices([range(40)]), "max_cells"),
+        (lambda: Complex.from_simplices(np.arange(10**6).reshape(-1, 20)), "max_cells"),
         (lambda: Complex.from_graph(jgsp.graphs.complete(700)), "max_cells=10,000,000"),
         (lambda: Complex.from_graph(jgsp.graphs.grid(9, 9), max_ring=4, max_cells=50), "max_cells"),
         (lambda: Complex.from_graph(Graph.from_edges([(1, 1)])), "self-loop"),

@@ -48,6 +48,42 @@ def test_parts_of_a_large_mesh_are_those_of_sparse_lu(tol, rng):
     ref.assert_close(sum(parts[:3]), x, tol)
 
 
+def lattice(rows, columns, *, twisted=False):
+    nodes = np.arange((rows + 1) * (columns + 1)).reshape(rows + 1, -1)
+    nodes[-1] = nodes[0, ::-1] if twisted else nodes[-1]
+    a, b, c, d = (
+        part.ravel() for part in (nodes[:-1, :-1], nodes[1:, :-1], nodes[1:, 1:], nodes[:-1, 1:])
+    )
+    return Complex.from_triangles(np.r_[np.c_[a, b, c], np.c_[a, c, d]])
+
+
+@pytest.mark.parametrize("ratio", [1e3, 1e5, 1e-5])
+@pytest.mark.parametrize("twisted", [False, True])
+def test_weights_of_high_contrast_in_float32(twisted, ratio, rng):
+    complex_ = lattice(700, 1, twisted=True) if twisted else lattice(40, 40)
+    w, x = (
+        np.where(rng.random(complex_.num_edges) < 0.03, ratio, 1),
+        rng.normal(size=complex_.num_edges),
+    )
+    (B1, B2), root = dense.sparse_boundaries(complex_)[1:3], np.sqrt(w)
+    gradient = B1[1:].T @ spsolve((B1[1:] * w @ B1[1:].T).tocsc(), B1[1:] * w @ x)
+    curl = B2 @ spsolve((B2.T / w @ B2).tocsc(), B2.T @ x) / w
+    for ours, theirs in zip(
+        hodge.decompose(complex_.with_weights(w), x), (gradient, curl), strict=False
+    ):
+        ref.assert_close(root * ours, root * theirs, 1e-5, root * x)
+
+
+def test_vmap_over_the_weights_of_a_mesh_does_not_block(rng):
+    complex_ = lattice(25, 25)
+    weights = rng.uniform(1, 2, (4, complex_.num_edges))
+    batched = jax.jit(jax.vmap(lambda w: hodge.decompose(complex_.with_weights(w), w**0)))
+    for _ in range(5):
+        parts = jax.block_until_ready(batched(weights))
+    B1 = dense.sparse_boundaries(complex_)[1]
+    ref.assert_close(B1 @ (weights * parts.gradient).T, B1 @ weights.T, 1e-4)
+
+
 def test_a_long_ring_keeps_only_its_circulation(rng):
     n = 30_000
     x = rng.normal(size=n) + np.sin(2 * np.pi * np.arange(n) / n) + 0.5

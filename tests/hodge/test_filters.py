@@ -83,6 +83,11 @@ def test_hodgelets_are_a_frame_of_pure_parts(k, through, rng):
         expected = np.concatenate(pieces(B, w, k, x[:, None], *responses, 1), 1)
         ref.assert_close(c[:, [j, -4 + j, -1][1 - k :]], expected[:, 1 - k :], 3e-5, x)
     ref.assert_close(jgsp.invert(bank, target, c), x, 1e-4)
+    frame = np.asarray(jgsp.atoms(bank, target, np.arange(len(x))), float)
+    ref.assert_close(np.einsum("ijf,j->if", frame, x), c, 1e-4)
+    energies = np.linalg.eigvals(np.einsum("iaf,i,ibf->ab", frame, w[k], frame) / w[k]).real
+    low, high = jgsp.frame_bounds(bank, target)
+    assert 0 < low < 1.001 * energies.min() < energies.max() < 1.001 * high
     probe = rng.normal(size=c.shape)
     assert x @ jgsp.synthesize(bank, target, probe) == pytest.approx(np.vdot(c, probe), abs=1e-3)
 

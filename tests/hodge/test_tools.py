@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 import jgsp
 from jgsp import hodge
@@ -31,7 +32,7 @@ def test_repeated_and_missing_pairs():
     mean = hodge.flow_from_pairs(TRIANGLE, pairs, [5, 1], duplicates="mean", missing=np.nan)
     np.testing.assert_array_equal(mean, [np.nan, -2, np.nan, np.nan])
     for again, values in (pairs, [5, 1]), (pairs, [5, 5]), (pairs[:1] * 2, [5, 5]):
-        with pytest.raises(ValueError, match=r"\(2, 1\) is listed more than once"):
+        with pytest.raises(ValueError, match=r"\('c', 'b'\) is listed more than once"):
             hodge.flow_from_pairs(TRIANGLE, again, values)
 
 
@@ -41,6 +42,42 @@ def test_a_flow_off_the_edges_is_refused(pair):
         hodge.flow_from_pairs(TRIANGLE, [pair], [1.0])
     with pytest.raises(ValueError, match=r"no edge|no node named"):
         hodge.flow_from_paths(TRIANGLE, [pair if pair != (1, 1) else (1, 3)])
+
+
+def test_names_that_are_numbers_or_tuples():
+    numbers = Complex.from_graph(jgsp.Graph.from_edges([(0, 1), (1, 2)], names=[1, 2, 3]))
+    with pytest.raises(ValueError, match="named=True"):
+        hodge.flow_from_pairs(numbers, [(1, 2)], [5])
+    assert hodge.flow_from_pairs(numbers, [(1, 2)], [5], named=True).tolist() == [5, 0]
+    assert hodge.flow_from_pairs(numbers, [(1, 2)], [5], named=False).tolist() == [0, 5]
+    tuples = Complex.from_graph(jgsp.Graph.from_edges([(0, 1)], names=[(0, 0), (0, 1)]))
+    assert hodge.flow_from_paths(tuples, [[(0, 1), (0, 0)]]).tolist() == [[-1]]
+    ranking = hodge.rank([("b", "a")])
+    assert (ranking.names, ranking.scores.argmax()) == (("a", "b"), 1)
+
+
+def test_tracks_snap_to_nodes_and_bridge_their_gaps():
+    points = [(0, 0), (1, 0), (2, 0.1), (3, 0), (1.5, 4), (3, 0.1)]
+    edges = [(0, 1), (1, 2), (2, 3), (0, 4), (4, 3)]
+    roads = Complex.from_triangles([], edges=edges, coordinates=points)
+    (path,) = hodge.snap_paths(roads, [[(0.1, 0), (0, 0.2), (3, 0.1), (1, 3)]])
+    assert path.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_fields_on_a_sphere_are_tangent(rng):
+    points = rng.normal(size=(800, 3))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    sphere = Complex.from_triangles(ConvexHull(points).simplices, coordinates=points)
+    wind = [0, 0, 1] - points * points[:, 2:]
+    ref.assert_close(hodge.flow_to_field(sphere, hodge.flow_from_field(sphere, wind)), wind, 0.1)
+
+
+def test_short_edges_far_from_the_origin_keep_their_length(rng):
+    points = rng.random((100, 2)) * [100, 5]
+    complex_ = Complex.from_points(points + np.array([5e5, 5e6]))
+    flow = hodge.flow_from_field(complex_, np.ones((100, 2)))
+    ref.assert_close(flow, np.diff(points.sum(1)[np.asarray(complex_.edges)])[:, 0], 1e-6)
+    ref.assert_close(hodge.flow_to_field(complex_, flow), np.ones((100, 2)), 1e-3)
 
 
 def test_paths_count_their_steps():
@@ -132,6 +169,21 @@ def test_interpolation_has_gradients_though_its_system_is_singular(x64, rng):
         return probe @ filled(B, [w[0], p[0], w[2]], p[1], known, 0 * w[0], 0, 0)
 
     ref.assert_close(jax.jit(jax.grad(ours))(point), ref.numerical_gradient(theirs, point), 1e-7)
+
+
+def test_interpolation_has_gradients_in_float32(rng):
+    complex_ = Complex.from_points(rng.random((100, 2)))
+    B, w = dense.boundaries(complex_), dense.weights_of(complex_)
+    x, direction, probe = rng.normal(size=(3, complex_.num_edges, 6))
+    known = rng.random(x.shape) < np.linspace(0.1, 0.7, 6)
+    gradient = jax.grad(lambda x: (probe * hodge.interpolate(complex_, x, known)).sum())(x)
+    for c in range(6):
+        change = filled(B, w, direction[:, c], known[:, c], 0 * w[0], 0, 0)
+        assert gradient[:, c] @ direction[:, c] == pytest.approx(
+            probe[:, c] @ change, rel=0.003, abs=0.01
+        )
+    with pytest.raises(ValueError, match="float64"):
+        hodge.interpolate(complex_, x, known, curl=1e-5)
 
 
 def test_paths_embed_by_the_side_on_which_they_pass_a_hole():

@@ -13,10 +13,10 @@ LISTS = "".join(f"{len(face)} {' '.join(map(str, face))} 7\n" for face in FACES)
 PLY = (
     "ply\nformat {} 1.0\ncomment Pyramide à base carrée\nelement vertex 5\n"
     "property float x\nproperty float y\nproperty float z\nelement face 5\n"
-    "property list uchar int vertex_indices\nproperty ushort red\nend_header\n"
+    "property list uchar int vertex_indices\nproperty ushort red\nelement edge 0\nend_header\n"
 )
 TEXTS = {
-    "obj": "mtllib none.mtl\no base\nv 0 0 0\nv 1 0 0\nv\t1 1 0\nv 0 1 0 # top left\nvt 0 0\n"
+    "obj": "mtllib C:\\\nmtllib a\no base\nv 0 0 0\nv 1 0 0\nv\t1 1 0\nv 0 1 0 # top left\nvt 0 0\n"
     "vt 1 1\nusemtl a\nf -1 -2 \\\n -3 -4\no roof\nv 0.5 0.5 1 255 0 0\nusemtl b\n"
     "f 1/1 2/2 5/1\nusemtl a\nf 2//1 3//1 5//1\nf 3/2/1 4/1/1 -1/2/1\nf 4 1 5\n",
     "off": f"OFF\n# A pyramid\n5 5 0\n{ROWS}{LISTS}",
@@ -102,15 +102,18 @@ def test_real_meshes(name, betti, sizes, data):
         ("a.obj", "", "no vertices"),
         ("a.obj", "v 0 0 0\n\nv 0,5 1 0", "line 3, 'v 0,5 1 0'"),
         ("a.obj", "v 0 0 0\nv 1 0 0\nf 1 2 3", "not among its 2"),
-        ("a.obj", "v 0 0 0\nv 1 0 0\nf 1 2 1", "repeats vertex 0"),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nf 1 2 1", "line 3, .* repeats a vertex"),
         ("a.obj", "v 0 0 0\nv 1 0 0\nf 0 1 2", "line 3"),
         ("a.off", TEXTS["off"][:-10], "ends early"),
-        ("a.off", TEXTS["off"] + "3 0 1 2", "more lines"),
+        ("a.off", TEXTS["off"] + "3 0 1 2", "more than its header"),
         ("a.off", "<html>", "no line OFF"),
         ("a.ply", TEXTS["ply"][:-4], "ends early"),
+        ("a.ply", binary_ply().replace(b"face 5", b"face 4"), "more than its header"),
+        ("a.stl", bytes(80) + struct.pack("<I", 1) + 100 * b"a", "more than its header"),
+        ("a.obj", TEXTS["obj"].encode("utf-16"), "UTF-16"),
         ("a.ply", binary_ply()[:-1], "ends early"),
         ("a.ply", binary_ply().replace(b"face 5", b"face 9999999999"), "ends early"),
-        ("a.stl", bytes(80) + struct.pack("<I", 2) + bytes(70), "ends early"),
+        ("a.stl", bytes(80) + struct.pack("<I", 2) + bytes(70), "cut short"),
         ("a.stl", "solid\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\n", "ends early"),
     ],
     ids=lambda value: str(value)[:12],

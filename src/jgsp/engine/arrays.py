@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Number
 from typing import Any
 
 import jax
@@ -30,11 +31,14 @@ def check_memory(needed: float, what: str, remedy: str, *, on_host: bool = False
 
 def as_inexact(value: Any) -> Array:
     """Convert to a JAX array, turning integers and booleans into the default float."""
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise TypeError("A mask would be ignored. Put values in its place, as by filled(np.nan).")
     if not isinstance(value, Array):
         value = jnp.asarray(value) if is_traced(value) else np.asarray(value)
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OSUMm":
-            found = type(value.flat[0]).__name__ if value.size else value.dtype
+            odd = (item for item in value.flat if not isinstance(item, Number))
+            found = type(next(odd, value)).__name__
             raise TypeError(f"Expected an array of numbers, but found {found}.")
         # JAX would wrap large integers round, and jnp.asarray compiles for every shape.
         is_exact = value.dtype.kind in "biu"

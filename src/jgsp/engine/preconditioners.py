@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arrays import inner, matmul, widest
-from jgsp.engine.layout import NOWHERE, Layout, arcs_of
+from jgsp.engine.layout import NOWHERE, arcs_of
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.ordering import search
 from jgsp.engine.series import product, series
@@ -76,11 +76,20 @@ def two_level(
     """Roughly invert the Laplacian of these edges, given also as its random walk's."""
     assert matrix.layout is not None
     mass, count = walk.at_nodes(walk.mass)[:, None], min(matrix.rows, CLUSTERS)
-    factor = _inverse_factor(matrix.layout, clusters.ids, count, edges, weights)
+    components = jax.ops.segment_max(matrix.layout.components, clusters.ids, count)
+    together = components[:, None] == components[None]
+    invert: Any = _inverse_factor
+    if jax.default_backend() == "cpu":  # Two batched LAPACK calls at once can block XLA's threads.
+        invert = jax.custom_batching.sequential_vmap(invert)
+    factor = invert(together, clusters.ids[edges[:, 0]], clusters.ids[edges[:, 1]], weights)
+    # What a component's sum holds is rounding. Led to the grounded cluster, it would grow.
+    masses = jax.ops.segment_sum(mass, clusters.ids, count)
+    shares = together * masses / jnp.maximum(matmul(together.astype(mass.dtype), masses), 1e-37)
 
     def coarsely(b: Array, boost: Any = 1) -> Array:
         sums = boost * jax.ops.segment_sum(b, clusters.ids, count)
-        return inner(factor, matmul(factor, sums)).at[clusters.ids].get(mode="fill", fill_value=0)
+        x = inner(factor, matmul(factor, sums - matmul(shares, sums)))
+        return (x - inner(shares, x)).at[clusters.ids].get(mode="fill", fill_value=0)
 
     if matrix.rows <= CLUSTERS:  # Every node is a cluster.
         return coarsely
@@ -96,11 +105,9 @@ def two_level(
     return cycle
 
 
-def _inverse_factor(layout: Layout, ids: Array, count: int, edges: Array, weights: Array) -> Array:
+def _inverse_factor(together: Array, tails: Array, heads: Array, weights: Array) -> Array:
     """Give ``F`` such that ``Fᵀ F`` inverts the clusters' Laplacian, grounded in each component."""
-    tails, heads = ids[edges[:, 0]], ids[edges[:, 1]]
-    components = jax.ops.segment_max(layout.components, ids, count)
-    is_first = ~jnp.tril(components[:, None] == components[None], -1).any(1)
+    count, is_first = len(together), ~jnp.tril(together, -1).any(1)
     with widest(weights.dtype) as wide:
         across = jnp.where(tails == heads, 0, weights).astype(wide)
         links = jnp.zeros((count, count), wide).at[tails, heads].add(across)

@@ -6,9 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.arrays import quotient
-from jgsp.engine.solve import REFINEMENTS, Linear, dots, least_energy
+from jgsp.engine.arrays import quotient, widest
+from jgsp.engine.solve import Descent, Linear, descend, dots
 from jgsp.engine.tracing import nan_unless
+
+ROUNDS = 10
 
 
 class System(NamedTuple):
@@ -19,12 +21,16 @@ class System(NamedTuple):
         multiply: Multiplies by ``Cᵀ diag(weights) C``.
         precondition: Roughly inverts that.
         diagonal: Its diagonal.
+        hardness: About the condition number that is left, if all weights are equal.
+        gain: How far the preconditioner magnifies the null space.
     """
 
     spread: Linear
     multiply: Linear
     precondition: Linear
     diagonal: Array
+    hardness: Any = 1
+    gain: Any = 1
 
 
 def project(
@@ -62,24 +68,45 @@ def _refined(
     system: System, roots: Array, target: Array, load: Array, tol: Any, max_steps: Any
 ) -> tuple[Array, Array]:
     """Add up the image apart from ``x``, whose rounding would swamp its small differences."""
+    eps, given = jnp.finfo(target.dtype).eps, dots(target, target)
+    # A few light edges can hide a large error behind a small residual, unless they are too light.
+    hardness = system.hardness * jnp.minimum((roots.max() / roots.min()) ** 2, 1e-2 / tol**2)
 
-    def spread(x: Array) -> Array:
-        return roots * system.spread(x)
+    def gathered(rest: Array) -> Array:  # What cancels on heavy edges would drown the light ones.
+        with widest(rest.dtype) as wide:
+            weighed, loads = roots.astype(wide) * rest.astype(wide), load.astype(wide)
+            return (jax.linear_transpose(system.spread, loads)(weighed)[0] + loads).astype(
+                rest.dtype
+            )
 
-    gather, eps = jax.linear_transpose(spread, load), jnp.finfo(target.dtype).eps
-    given = dots(target, target)
+    def error(state: Descent) -> Array:  # Its square, in the norm of the image.
+        return state.energy * jnp.maximum(state.travelled, hardness)
+
+    def is_noise(state: Descent, energy: Array) -> Array:
+        return energy <= (8 * eps) ** 2 * state.gained * jnp.maximum(state.travelled, system.gain)
 
     def correct(state: Any) -> Any:
-        image, x, reference, is_open, rounds = state
-        b = jnp.where(is_open, gather(target - image)[0] + load, 0)
-        change = least_energy(system.multiply, system.precondition, b, reference, tol, max_steps)
-        image += spread(change)
+        image, x, reference, is_open, steps, rounds = state
+        end = descend(
+            system.multiply,
+            system.precondition,
+            jnp.where(is_open, gathered(target - image), 0),
+            max_steps - steps,
+            lambda state: error(state) > tol**2 * jnp.maximum(reference, state.gained),
+            is_noise,
+        )
+        image += roots * system.spread(end.x)
         reference = jnp.maximum(reference, dots(image, image))
-        rounding = dots(change, 16 * eps**2 * system.diagonal[:, None] * change)
-        return image, x + change, reference, rounding > tol**2 * reference, rounds + 1
+        rounding = dots(end.x, 16 * eps**2 * system.diagonal[:, None] * end.x)
+        # Steps that stopped at rounding level leave open only a share of what they gained.
+        left = jnp.where(end.is_open, jnp.inf, jnp.fmin(error(end), 100 * end.gained))
+        is_open = jnp.maximum(left, rounding) > tol**2 * reference
+        return image, x + end.x, reference, is_open, steps + end.steps, rounds + 1
 
-    start = jnp.zeros_like(target), jnp.zeros_like(load), given, jnp.ones_like(given, bool), 0
-    image, x, _, is_open, _ = lax.while_loop(
-        lambda state: state[3].any() & (state[4] <= REFINEMENTS), correct, start
-    )
-    return nan_unless(~is_open, image), nan_unless(~is_open, x)
+    def goes_on(state: Any) -> Array:
+        return state[3].any() & (state[4] < max_steps) & (state[5] < ROUNDS)
+
+    start = jnp.zeros_like(target), jnp.zeros_like(load), given, jnp.ones_like(given, bool)
+    image, x, reference, is_open, *_ = lax.while_loop(goes_on, correct, (*start, jnp.int32(0), 0))
+    is_sound = ~is_open & jnp.isfinite(reference + dots(load, 0 * load))
+    return nan_unless(is_sound, image), nan_unless(is_sound, x)

@@ -35,7 +35,7 @@ def dots(left: Array, right: Array) -> Array:
     return (left.conj() * right).real.sum(0, keepdims=True)
 
 
-class _Descent(NamedTuple):
+class Descent(NamedTuple):
     """The state of conjugate gradients.
 
     Attributes:
@@ -54,28 +54,36 @@ class _Descent(NamedTuple):
     steps: Array
 
 
-def _descend(
+def descend(
     multiply: Linear,
     precondition: Linear,
     b: Array,
     max_steps: Any,
-    is_unmet: Callable[[_Descent], Array],
-    is_noise: Callable[[_Descent, Array], Any] = lambda *_: False,
-) -> _Descent:
-    def step(old: _Descent) -> _Descent:
+    is_unmet: Callable[[Descent], Array],
+    is_noise: Callable[[Descent, Array], Any] = lambda *_: False,
+    metric: Linear = lambda v: v,
+) -> Descent:
+    """Run conjugate gradients on each column while it ``is_unmet`` after a step.
+
+    A column also stops, before a step, if its energy ``is_noise``: a singular matrix would magnify
+    that. With the matrix as the ``metric``, this is the method of conjugate residuals, which is
+    blind to the null space.
+    """
+
+    def step(old: Descent) -> Descent:
         steered = precondition(old.residual)
-        energy = dots(old.residual, steered)
+        energy = dots(metric(old.residual), steered)
         is_open = old.is_open & ~jnp.asarray(is_noise(old, energy))
         direction = steered + jnp.where(is_open, energy / old.energy, 0) * old.direction
         image = multiply(direction)
-        length = jnp.where(is_open, energy / dots(direction, image), 0)
+        length = jnp.where(is_open, energy / dots(metric(direction), image), 0)
         moved = old.x + length * direction, old.residual - length * image, direction
         sums = old.gained + length * energy, old.travelled + length
-        new = _Descent(*moved, energy, *sums, is_open, old.steps + 1)
+        new = Descent(*moved, energy, *sums, is_open, old.steps + 1)
         return new._replace(is_open=is_open & is_unmet(new))
 
     zero, size = jnp.zeros_like(b), dots(b, b)
-    start = _Descent(zero, b, zero, size + jnp.inf, 0 * size, 0 * size, size > 0, jnp.int32(0))
+    start = Descent(zero, b, zero, size + jnp.inf, 0 * size, 0 * size, size > 0, jnp.int32(0))
     return lax.while_loop(lambda s: s.is_open.any() & (s.steps < max_steps), step, start)
 
 
@@ -85,32 +93,10 @@ def conjugate_gradients(
     """Solve with a Hermitian, definite matrix, to a residual of ``tol`` times ``b``."""
     goal = tol**2 * dots(b, b)
     b = jnp.where(dots(b, b) <= goal, 0, b)
-    end = _descend(
+    end = descend(
         multiply, precondition, b, max_steps, lambda s: dots(s.residual, s.residual) > goal
     )
     return nan_unless(dots(end.residual, end.residual) <= goal, end.x)
-
-
-def least_energy(
-    multiply: Linear, precondition: Linear, b: Array, reference: Array, tol: Any, max_steps: Any
-) -> Array:
-    """Solve a consistent, semidefinite system, to an error of ``tol`` in the norm that it defines.
-
-    The error's energy is relative to ``reference``, or to the answer's if that is more. The
-    preconditioned matrix should have its spectrum within about [0, 1].
-    """
-    floor = (8 * jnp.finfo(b.dtype).eps) ** 2
-
-    def is_unmet(state: _Descent) -> Array:
-        return state.energy * jnp.maximum(state.travelled, 1) > tol**2 * jnp.maximum(
-            reference, state.gained
-        )
-
-    def is_noise(state: _Descent, energy: Array) -> Array:  # Which may lie in the null space.
-        return energy <= floor * jnp.maximum(reference, state.gained)
-
-    end = _descend(multiply, precondition, b, max_steps, is_unmet, is_noise)
-    return nan_unless(~end.is_open & jnp.isfinite(end.gained), end.x)
 
 
 def least_norm(
@@ -128,21 +114,33 @@ def least_norm(
     """
     frozen = partial(multiply, lax.stop_gradient(parameters))
 
-    def invert(b: Array, scale: Array) -> Array:
+    def invert(b: Array, scale: Array, *metric: Linear) -> Array:
         units = Blocks.whole(len(b)).peaks(jnp.abs(b) + jnp.abs(scale))
-        reference = dots(scale / units, scale / units)
-        return units * least_energy(frozen, lambda r: r, b / units, reference, tol, max_steps)
+        reference, eps = dots(scale / units, scale / units), jnp.finfo(b.dtype).eps
+
+        def is_unmet(state: Descent) -> Array:
+            goal = tol**2 * jnp.maximum(reference, state.gained)
+            return state.energy * jnp.maximum(state.travelled, 1) > goal
+
+        def is_noise(state: Descent, energy: Array) -> Array:
+            return energy <= (8 * eps) ** 2 * jnp.maximum(reference, state.gained)
+
+        end = descend(frozen, lambda r: r, b / units, max_steps, is_unmet, is_noise, *metric)
+        return units * nan_unless(~end.is_open & jnp.isfinite(end.gained), end.x)
 
     def in_range(v: Array) -> Array:
         return invert(frozen(v), v)
+
+    def pseudo_invert(v: Array) -> Array:  # Rounding leaves enough of the null space to diverge.
+        return in_range(invert(in_range(v), v, frozen))
 
     def linearly(function: Linear, v: Array) -> Array:
         return lax.custom_linear_solve(lambda v: v, v, lambda _, v: function(v), symmetric=True)
 
     x = invert(*lax.stop_gradient((b, scale)))
     # Golub and Pereyra's derivative of the pseudo-inverse.
-    moved = linearly(lambda v: invert(in_range(v), v), b - multiply(parameters, x))
-    turned = linearly(lambda v: v - in_range(v), multiply(parameters, invert(x, x)))
+    moved = linearly(pseudo_invert, b - multiply(parameters, x))
+    turned = linearly(lambda v: v - in_range(v), multiply(parameters, invert(x, x, frozen)))
     return x + first_order_only(departure(moved + turned))
 
 

@@ -247,6 +247,8 @@ def frame_bounds(bank: Any, operator: Any) -> tuple[Array, Array]:
         >>> [round(float(bound), 3) for bound in bounds]
         [1.0, 10.0]
     """
+    if isinstance(bank, Compound):
+        return bank._frame_bounds(operator)
     bank = as_response(bank)
     if (
         not isinstance(operator, Basis)
@@ -279,8 +281,12 @@ def atoms(bank: Any, operator: Any, nodes: Any, **options: Any) -> Array:
     Returns:
         Shape ``(N, *nodes.shape, filters)``.
     """
-    operator = operator if isinstance(operator, Basis) else as_operator(operator)
-    size, dtype = operator_of(operator).size, working_dtype(operator_of(operator).dtype)
+    if isinstance(bank, Compound):
+        whole = operator_of(bank._whole(operator))
+    else:
+        operator = operator if isinstance(operator, Basis) else as_operator(operator)
+        whole = operator_of(operator)
+    size, dtype = whole.size, working_dtype(whole.dtype)
     xp: Any = jnp if is_traced(nodes) else np
     nodes = xp.asarray(nodes)
     if nodes.dtype.kind not in "iu":

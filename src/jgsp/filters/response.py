@@ -66,12 +66,14 @@ class Response:
 class Compound:
     """Responses for several operators at once, which :func:`jgsp.apply` and its like hand over to.
 
-    Each method takes what stands in the operator's place, a signal, and all the options.
+    Each method takes what stands in the operator's place, and that function's other arguments.
     """
 
     _apply: Callable[..., Array]
     _synthesize: Callable[..., Array]
     _invert: Callable[..., Array]
+    _frame_bounds: Callable[..., tuple[Array, Array]]
+    _whole: Callable[..., Any]  # Gives an operator or a basis for the same signals.
 
 
 Kind = TypeVar("Kind", bound=type)

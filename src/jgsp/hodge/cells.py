@@ -1,6 +1,6 @@
 """Numbering cells and their faces, on the host."""
 
-from collections.abc import Iterable
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,9 +37,10 @@ def checked_cells(cells: Any, num_nodes: int | None) -> tuple[np.ndarray, np.nda
         )
     if getattr(cells, "ndim", 0) == 2:
         corners, lengths = np.asarray(cells).ravel(), np.full(len(cells), cells.shape[1])
+        corners = np.array(corners.tolist()) if corners.dtype == object else corners
     else:
         cells = list(cells)
-        if not all(isinstance(cell, Iterable) for cell in cells):
+        if not all(hasattr(cell, "__len__") for cell in cells):
             raise ValueError("Each cell must be a sequence of vertices, as in [(0, 1, 2)].")
         lengths = np.array([len(cell) for cell in cells], np.int64)
         corners = np.array([vertex for cell in cells for vertex in cell])
@@ -62,10 +63,14 @@ def by_length(values: np.ndarray, lengths: np.ndarray) -> dict[int, np.ndarray]:
     return {n: values[owners == n].reshape((lengths == n).sum(), n) for n in widths}
 
 
+class TooManyCells(ValueError):
+    """A complex would outgrow its limit."""
+
+
 def check_cell_count(cells: float, limit: int, what: str, remedy: str) -> None:
     """Refuse a complex that outgrows its limit."""
     if cells > limit:
-        raise ValueError(f"{what} has more than max_cells={limit:,} cells. {remedy}")
+        raise TooManyCells(f"{what} has more than max_cells={limit:,} cells. {remedy}")
 
 
 def _sorted(cells: np.ndarray) -> np.ndarray:
@@ -120,6 +125,13 @@ def _edge_level(edges: np.ndarray) -> Level:
     return Level(np.arange(len(ends), dtype=np.int32) // 2, ends, signs, ends)
 
 
+def facets(simplices: np.ndarray) -> np.ndarray:
+    """List each simplex with its vertices sorted, and with each in turn left out."""
+    width = simplices.shape[1]
+    others = np.nonzero(~np.eye(width, dtype=bool))[1]
+    return np.sort(simplices, axis=1).take(others, axis=1).reshape(-1, width - 1)
+
+
 def simplex_levels(listed: dict[int, np.ndarray], top: int, max_cells: int) -> list[Level]:
     """Close simplices, given by their number of vertices, under taking faces."""
 
@@ -127,15 +139,18 @@ def simplex_levels(listed: dict[int, np.ndarray], top: int, max_cells: int) -> l
         return listed.get(width, np.zeros((0, width), np.int32))
 
     remedy = "Pass simplices of fewer vertices, or raise max_cells."
-    check_cell_count(2 ** max(listed, default=0) - 1, max_cells, "One of these simplices", remedy)
+    what = "The closure of these simplices"
+    check_cell_count(
+        sum(math.comb(top + 1, n) for n in range(3, min(top + 1, 40))), max_cells, what, remedy
+    )
     cells, levels, implied = _numbered(given(top + 1), given(top + 1)[:0])[0], [], 0
     for width in range(top + 1, 2, -1):
         check_index_range(cells.size, "faces of cells")
-        others = np.nonzero(~np.eye(width, dtype=bool))[1]
-        faces = np.sort(cells, axis=1).take(others, axis=1).reshape(-1, width - 1)
-        lower, faces = _numbered(given(width - 1), faces)
+        if width > 3:  # Before repeats merge, the faces may hold 12 vertices for each cell allowed.
+            check_cell_count(cells.size * (width - 1) // 12 - 10**6, max_cells, what, remedy)
+        lower, faces = _numbered(given(width - 1), facets(cells))
         implied += (len(lower) - len(given(width - 1))) * (width > 3)
-        check_cell_count(implied, max_cells, "The closure of these simplices", remedy)
+        check_cell_count(implied, max_cells, what, remedy)
         signs = np.outer(_orientations(cells), np.int8((-1) ** np.arange(width))).ravel()
         owners = np.repeat(np.arange(len(cells), dtype=np.int32), width)
         levels.append(Level(owners, faces, signs * _orientations(lower)[faces], cells.ravel()))

@@ -50,6 +50,7 @@ class Complex:
     """
 
     _skeleton: Graph
+    _rounded_off: Array | None  # What the coordinates lost, which on a map exceeds short edges.
     _levels: tuple[Level, ...]  # From rank 1 on, padded to buckets.
     _weights: tuple[Array | None, ...]  # None stands for ones, and keeps operators Hermitian.
     _counts: Array  # The cells of each rank that are not padding.
@@ -107,7 +108,7 @@ class Complex:
     ) -> "Complex":
         """Build a complex from simplices of any dimensions, and all their faces.
 
-        ``max_cells`` limits the faces that they imply beyond their edges.
+        ``max_cells`` limits the faces that they imply beyond their edges, and the memory for them.
 
         Examples:
             >>> Complex.from_simplices([(0, 1, 2, 3), (3, 4)]).sizes
@@ -122,12 +123,12 @@ class Complex:
     def from_points(cls, points: Any, *, max_length: float | None = None) -> "Complex":
         """Build the Delaunay triangulation of points in the plane or in space.
 
-        Simplices with an edge longer than ``max_length`` are left out, which opens holes and bays.
+        Cells with an edge longer than ``max_length`` are left out, which opens holes and bays. On
+        a lattice in space, some tetrahedra are flat: they join cubes that were cut up differently.
         """
         limit = np.inf if max_length is None else number(max_length, "max_length")
-        simplices = filling.delaunay(np.asarray(points, float), limit)
-        listed = {simplices.shape[1]: simplices}
-        levels = simplex_levels(listed, simplices.shape[1] - 1, NOWHERE)
+        listed = filling.delaunay(np.asarray(points, float), limit)
+        levels = simplex_levels(listed, max(listed) - 1, NOWHERE)
         return cls._from_levels(levels, len(points), points)
 
     @classmethod
@@ -181,8 +182,10 @@ class Complex:
         with eager_unless_traced():
             padded = tuple(_padded(level, bucket(len(level.cells))) for level in levels)
             counts = jax.device_put(np.array(sizes, np.int32))
+            lost = jax.tree.map(lambda kept: _rounded_off(coordinates, kept), graph.coordinates)
         return cls(
             graph,
+            lost,
             padded,
             (None,) * len(sizes),
             counts,
@@ -308,6 +311,7 @@ class Complex:
         dual = None if lacks_dual else self._dual.value.padded(sizes[2], *of_dual)
         return Complex(
             graph.padded(*of_graph),
+            None if graph.coordinates is None else resize(self._rounded_off, sizes[0]),
             tuple(map(_padded, self._levels + (empty,) * missing, entries[1:])),
             tuple(weights),
             resize(self._counts, len(sizes)),
@@ -379,11 +383,16 @@ def _padded(level: Level, entries: int) -> Level:
     return Level(*(resize(a, entries, fill) for a, fill in zip(level, _LEVEL_PADDING, strict=True)))
 
 
+def _rounded_off(given: Any, kept: Array) -> Array:
+    lost = np.zeros(kept.shape) if is_traced(kept) else np.asarray(given, float) - np.asarray(kept)
+    return jax.device_put(lost.astype(kept.dtype))
+
+
 def _checked(cells: Any, edges: Any, num_nodes: Any, coordinates: Any) -> tuple[Any, Any, Any, int]:
     if num_nodes is None and coordinates is not None:
         num_nodes = len(coordinates)
     corners, lengths, for_cells = checked_cells(cells, num_nodes)
-    edges, for_edges = checked_edges(edges, num_nodes)
+    edges, for_edges = checked_edges(() if edges is None else edges, num_nodes)
     return corners, lengths, edges, max(for_cells, for_edges)
 
 

@@ -72,6 +72,8 @@ class _Cells(NamedTuple):
             lambda x: mass[:, None] * product(matrix, x),
             lambda b: smoother(matrix, top, degree, b / mass[:, None]),
             diagonal,
+            jnp.maximum(self.span / degree, 2).astype(weights.dtype) ** 2,
+            (degree + 2.0).astype(weights.dtype) ** 2,
         )
 
     def least(self, x: Array, diagonal: Array, tol: Any, max_steps: Any) -> Array:
@@ -126,22 +128,27 @@ def parts_of(
     x, sides = complex_._signal(x, k), sides_of(complex_, k)
     tol = checked_tolerance(tol, working_dtype(x.dtype), *TOLERANCES)
     max_steps = min(count(max_steps, "max_steps", 1), 1 << 30)
-    values, used = known(x), known(complex_._counts)
-    if values is not None and used is not None and not np.isfinite(values[: used[k]]).all():
-        raise ValueError(
-            "The signal holds NaN or infinity. Fill in missing values with jgsp.hodge.interpolate."
-        )
+    check_finite(complex_, x, k)
     solvers = {side: _solver(complex_, k, side) for side in sides}
     (mass,) = complex_._masses([k])
     arguments = solvers, mass, complex_._counts[k], resize(x, len(mass)), tol, max_steps
     results, is_finite = _decompose(*arguments, on_nodes=k == 0, potentials=potentials)
-    if values is not None and known(is_finite) is not None and not is_finite:
+    if known(is_finite) is not None and not is_finite:
         raise ValueError(
             f"The decomposition did not converge to tol={tol:g} in {max_steps:,} steps. "
             "Raise max_steps or tol, use float64, or narrow the range of the weights."
         )
     beside = (complex_.sizes[k + s] if s in sides and potentials else 0 for s in (LOWER, UPPER))
     return Decomposition(*map(resize, results, [len(x)] * 3 + list(beside)))
+
+
+def check_finite(complex_: Complex, x: Array, k: int) -> None:
+    """Refuse a signal that is known to have gaps."""
+    values, used = known(x), known(complex_._counts)
+    if values is not None and used is not None and not np.isfinite(values[: used[k]]).all():
+        raise ValueError(
+            "The signal holds NaN or infinity. Fill in missing values with jgsp.hodge.interpolate."
+        )
 
 
 def _solver(complex_: Complex, k: int, side: int) -> Network | _Cells:

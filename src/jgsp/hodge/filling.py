@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from jgsp.graphs.pairs import pair_keys, ranges
-from jgsp.hodge.cells import check_cell_count, distinct
+from jgsp.hodge.cells import check_cell_count, distinct, facets
 
 CHUNK = 1 << 19
 """Paths are extended this many at a time, so that a refusal comes before memory fills."""
-PATHS_PER_CELL = 30
-"""The search for rings gives up after trying this many paths for each cell that it may find."""
+PATHS_PER_CELL, PATHS_PER_EDGE = 2, 100
+"""The search for rings gives up after this many paths for each edge, and each cell allowed."""
 
 
 class _Search:
@@ -78,7 +78,7 @@ def rings(edges: np.ndarray, num_nodes: int, longest: int, max_cells: int) -> li
             pending.pop()
             continue
         tried += len(paths)
-        if tried > PATHS_PER_CELL * max_cells:
+        if tried > PATHS_PER_CELL * max_cells + PATHS_PER_EDGE * len(edges):
             raise ValueError(f"This graph has too many paths to search for its rings. {remedy}")
         # A ring starts at its highest node; a node within it is joined to two others only.
         paths = paths[(paths[:, -1] < paths[:, 0]) & (paths[:, -1] != paths[:, -3])]
@@ -102,8 +102,8 @@ def _canonical(cycles: np.ndarray) -> np.ndarray:
     return _in_lexical_order(cycles)
 
 
-def delaunay(points: np.ndarray, max_length: float) -> np.ndarray:
-    """Give the positively oriented Delaunay simplices that have no edge beyond ``max_length``."""
+def delaunay(points: np.ndarray, max_length: float) -> dict[int, np.ndarray]:
+    """Give Delaunay's simplices, positively oriented; of overlong ones, the short faces."""
     from scipy.spatial import Delaunay, QhullError
 
     if points.ndim != 2 or points.shape[1] not in (2, 3) or not np.isfinite(points).all():
@@ -123,10 +123,28 @@ def delaunay(points: np.ndarray, max_length: float) -> np.ndarray:
     if len(triangulation.coplanar):
         lost, _, kept = triangulation.coplanar[0]
         raise ValueError(f"Points {kept} and {lost} coincide, or all but do. Keep one of them.")
-    simplices = triangulation.simplices.astype(np.int32)
-    corners = points[simplices]
-    is_negative = np.linalg.det(corners[:, 1:] - corners[:, :1]) < 0
-    simplices[is_negative, :2] = simplices[is_negative, 1::-1]
-    tails, heads = np.triu_indices(simplices.shape[1], 1)
-    lengths = np.linalg.norm(corners[:, tails] - corners[:, heads], axis=2)
-    return np.asarray(simplices[lengths.max(axis=1) <= max_length])
+    simplices, neighbours = triangulation.simplices.astype(np.int32), triangulation.neighbors
+    volumes = np.linalg.det(points[simplices[:, 1:]] - points[simplices[:, :1]])
+    if points.shape[1] == 2:
+        is_kept = ~_slivers(points[simplices], np.abs(volumes), neighbours)
+        simplices, volumes = simplices[is_kept], volumes[is_kept]
+    simplices[volumes < 0, :2] = simplices[volumes < 0, 1::-1]
+    found = {}
+    for width in range(simplices.shape[1], 1, -1):
+        tails, heads = np.triu_indices(width, 1)
+        lengths = np.linalg.norm(points[simplices[:, tails]] - points[simplices[:, heads]], axis=2)
+        is_short = lengths.max(axis=1) <= max_length
+        found[width], simplices = simplices[is_short], facets(simplices[~is_short])
+    return found
+
+
+def _slivers(corners: np.ndarray, areas: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Find the flat triangles that rounding puts over a straight rim, from the outside in."""
+    squares = ((np.roll(corners, 1, axis=1) - np.roll(corners, 2, axis=1)) ** 2).sum(axis=2)
+    behind = np.take_along_axis(neighbours, squares.argmax(axis=1)[:, None], 1)[:, 0]
+    is_gone = np.r_[np.zeros(len(areas), bool), True]  # The last stands for the outside.
+    # A needle's tip may be on the rim too, but its height is not small beside its shortest side.
+    flat = np.flatnonzero(areas**2 < 1e-9 * squares.max(axis=1) * squares.min(axis=1))
+    while (is_open := is_gone[behind[flat]]).any():
+        is_gone[flat[is_open]], flat = True, flat[~is_open]
+    return is_gone[:-1]

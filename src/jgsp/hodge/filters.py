@@ -14,7 +14,7 @@ from jax import Array, lax
 from jgsp.engine.arrays import along_rows, quotient, working_dtype
 from jgsp.engine.tracing import in_any_member, known, require
 from jgsp.filters import apply, mexican_hat
-from jgsp.filters.frames import as_coefficients, invert, synthesize
+from jgsp.filters.frames import as_coefficients, frame_bounds, invert, synthesize
 from jgsp.filters.probes import parameter_probes
 from jgsp.filters.response import Bank, Compound, Response, as_response, register
 from jgsp.hodge.bases import HodgeBasis
@@ -31,7 +31,7 @@ _LAPLACIANS: dict[str, Any] = {"gradient": "lower", "curl": "upper"}
 class Filter(Compound):
     """A response for each part of a signal of rank ``k``. Its parameters are leaves.
 
-    :func:`jgsp.apply`, :func:`jgsp.synthesize` and :func:`jgsp.invert` take it with a
+    :func:`jgsp.apply` and the functions for frames, such as :func:`jgsp.invert`, take it with a
     :class:`Complex` or a :class:`HodgeBasis` in the operator's place.
 
     Args:
@@ -144,18 +144,39 @@ class Filter(Compound):
     ) -> Array:
         """Undo each response on its own slices of the coefficients; stack the results last."""
         c = as_coefficients(c, _Signed(self, 1.0), complex_.sizes[complex_._rank(self.k)])
-        pieces, start, bank = [], 0, _at_zero(_Signed(self, 1.0)).shape
-        for name, response in self._given.items():
-            if name == "harmonic":
-                response = as_response(_at_zero(response))
+        pieces, start = [], 0
+        for name, response in self._banks().items():
             shape, own = _at_zero(response).shape, c
             if self.separate:
                 own = c[..., start : (start := start + int(np.prod(shape)))]
                 own = own.reshape(*own.shape[:-1], *shape)
-            else:
-                response = response * as_response(np.ones(bank, working_dtype(c.dtype)))
             pieces.append(function(response, self._operator(complex_, name), own, **options))
         return jnp.stack(pieces, axis=-1)
+
+    def _banks(self) -> dict[str, Response]:
+        """Give all that acts on each part, as a response of that part's Laplacian."""
+        banks = self._given
+        if self.harmonic is not None:
+            banks["harmonic"] = as_response(_at_zero(self.harmonic, float))
+        if self.separate:
+            return banks
+        ones = as_response(np.ones(_at_zero(_Signed(self, 1.0)).shape, np.float32))
+        return {name: bank * ones for name, bank in banks.items()}
+
+    def _frame_bounds(self, target: Any) -> tuple[Array, Array]:
+        if isinstance(target, HodgeBasis):
+            return frame_bounds(*self._on(target))
+        banks = self._banks()
+        bounds = jnp.array(
+            [
+                frame_bounds(banks.get(name, 0), self._operator(target, name))
+                for name in _present(_checked(target), self.k)
+            ]
+        )
+        return bounds[:, 0].min(), bounds[:, 1].max()
+
+    def _whole(self, target: Any) -> Any:
+        return target if isinstance(target, Basis) else laplacian(_checked(target), self.k)
 
     def _projected(self, complex_: Complex, pieces: Array, options: dict[str, Any]) -> Array:
         found = parts_of(complex_, pieces, self.k, options["tol"])
@@ -223,7 +244,7 @@ def _present(complex_: Complex, k: int) -> list[str]:
 
 def _at_zero(response: Response, dtype: Any = np.float32) -> Array:
     with jax.ensure_compile_time_eval():
-        return response(np.zeros(1, working_dtype(dtype)))[0]
+        return response(np.zeros(1, working_dtype(jnp.result_type(dtype))))[0]
 
 
 def _times(x: Array, gains: Array) -> Array:

@@ -16,6 +16,7 @@ import numpy as np
 from jgsp.graphs.pairs import ranges
 
 _SHORT = "it ends early. Save or download it again."
+_LONG = "it holds more than its header counts. Correct the header."
 _PLY_TYPES = dict(
     zip(
         re.findall(
@@ -38,30 +39,44 @@ class Mesh(NamedTuple):
     lengths: Any
 
 
+class _Repeat(Exception):
+    """A face names one vertex twice."""
+
+
 class _Lines:
     """The words on each line that has any; an error within :meth:`blamed` names the last one."""
 
     def __init__(self, data: bytes) -> None:
+        if b"\0" in data[:1024]:
+            raise ValueError(
+                "it is binary, cut short, or in UTF-16. Save it again, as UTF-8 if text."
+            )
         self.number, self.text = 0, ""
-        self.words = self._split(data.decode("utf-8-sig", "replace").lower())
+        self.words = self._split(data.decode("utf-8", "replace").replace("\ufeff", "").lower())
 
     def _split(self, text: str) -> Iterator[list[str]]:
         words: list[str] = []
         for self.number, self.text in enumerate(text.splitlines(), 1):
             line = self.text.partition("#")[0].rstrip()
             words += line.removesuffix("\\").split()
-            if line and not line.endswith("\\"):
+            if line and words and not (line.endswith("\\") and words[0] in ("v", "f", "l")):
                 yield words
                 words = []
+
+    @property
+    def _place(self) -> str:
+        return f"line {self.number}, {self.text.strip()[:60]!r},"
 
     @contextmanager
     def blamed(self) -> Iterator[Iterator[list[str]]]:
         try:
             yield self.words
+        except _Repeat:
+            raise ValueError(f"{self._place} repeats a vertex. Drop the repeat.") from None
         except (ValueError, IndexError):
             raise ValueError(
-                f"line {self.number}, {self.text.strip()[:60]!r}, has too few numbers or a faulty "
-                "one. Numbers are separated by spaces and have a decimal point."
+                f"{self._place} has too few entries or a faulty "
+                "one. Numbers need spaces between them and a decimal point; OBJ counts from 1."
             ) from None
 
 
@@ -79,6 +94,8 @@ def read_obj(data: bytes) -> Mesh:
                 ids = [int(word.partition("/")[0]) for word in words]
                 if 0 in ids or len(ids) < 2 + (keyword == "f"):
                     raise IndexError
+                if keyword == "f" and len(set(ids)) < len(ids):
+                    raise _Repeat
                 ids = [i - 1 if i > 0 else i + len(mesh.points) for i in ids]
                 for cell in [ids] if keyword == "f" else pairwise(ids):
                     mesh.corners.extend(cell)
@@ -103,14 +120,16 @@ def read_off(data: bytes) -> Mesh:
     if counts != (len(mesh.points), len(mesh.lengths)):
         raise ValueError(_SHORT)
     if next(lines, None):
-        raise ValueError("it has more lines than its header counts. Correct the header.")
+        raise ValueError(_LONG)
     return mesh
 
 
 def read_stl(data: bytes) -> Mesh:
     # A binary file's header may start with "solid" too, so only its length can tell.
     facets = int.from_bytes(data[80:84], "little")
-    if len(data) >= 84 + facets * _STL_FACET.itemsize and b"\0" in data[:84]:
+    if (spare := len(data) - 84 - facets * _STL_FACET.itemsize) >= 0 and b"\0" in data[:84]:
+        if spare >= _STL_FACET.itemsize and data[-spare:].strip(b"\0"):
+            raise ValueError(_LONG)
         points = np.frombuffer(data, _STL_FACET, facets, 84)["corners"].reshape(-1, 3)
     else:
         found, last = [], ""
@@ -118,7 +137,7 @@ def read_stl(data: bytes) -> Mesh:
             for last, *words in lines:
                 if last == "vertex":
                     found.append(_point(words))
-        if last != "endsolid" or len(found) % 3:
+        if last not in ("endsolid", "end") or len(found) % 3:
             raise ValueError(_SHORT)
         points = np.array(found)
     return Mesh(points, np.arange(len(points)), np.full(len(points) // 3, 3))
@@ -147,6 +166,8 @@ def read_ply(data: bytes) -> Mesh:
     order, start, tables = ">" if form == "binary_big_endian" else "<", 0, {}
     for name, rows, properties in elements:
         tables[name], start = _ply_table(body, start, rows, properties, order)
+    if body[start:].strip(b"" if form == "ascii" else b"\0\r\n "):
+        raise ValueError(_LONG)
     if not {"x", "y"} <= set(vertices := tables.get("vertex", {})):
         raise ValueError("it has no vertices with properties x and y.")
     points = np.stack([vertices[axis][0] for axis in "xyz" if axis in vertices], axis=1)
@@ -167,7 +188,7 @@ def _ply_table(
     heads = [struct.Struct(order + codes[0]) for codes in properties.values()]
     widths = [struct.calcsize(order + codes[1:]) for codes in properties.values()]
     sizes = np.array([head.size for head in heads], np.int64)
-    if start + rows * int(sizes.sum()) > len(body) or not properties:
+    if start + rows * int(sizes.sum()) > len(body) or (rows and not properties):
         raise ValueError(_SHORT)
     lengths, end = np.ones((rows, len(heads)), np.int64), start
     for row in range(rows if any(widths) else 0):
@@ -178,7 +199,7 @@ def _ply_table(
                     raise ValueError(_SHORT)
                 lengths[row, column], end = length, end + int(length) * width
             end += head.size
-    spans = sizes + lengths * np.array(widths)
+    spans = sizes + lengths * np.array(widths, np.int64)
     starts, end = start + np.cumsum(spans).reshape(spans.shape) - spans, start + int(spans.sum())
     if end > len(body):
         raise ValueError(_SHORT)

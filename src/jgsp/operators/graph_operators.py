@@ -116,7 +116,7 @@ def check_graph(graph: Graph, action: str) -> None:
     """Refuse anything but one graph."""
     if not isinstance(graph, Graph):
         raise TypeError(
-            f"{action} takes a jgsp.Graph, not {type(graph).__name__}. "
+            f"{action} takes a jgsp.Graph, not a {type(graph).__module__}.{type(graph).__name__}. "
             "Convert it with Graph.from_adjacency, Graph.from_networkx or their like."
         )
     graph._check_single(action)

@@ -1,8 +1,7 @@
-"""What the decomposition is used for: ranking, denoising, interpolating and embedding paths."""
+"""Denoising flows, and filling in missing ones."""
 
-from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import jax
 import jax.numpy as jnp
@@ -10,88 +9,19 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arguments import checked_tolerance, count
-from jgsp.engine.arrays import along_rows, as_inexact, as_signal, on_real_columns, working_dtype
+from jgsp.engine.arrays import along_rows, as_inexact, on_real_columns, working_dtype
 from jgsp.engine.padding import resize
 from jgsp.engine.series import product
 from jgsp.engine.solve import least_norm
 from jgsp.engine.tracing import known as value_of
 from jgsp.engine.tracing import require
 from jgsp.filters import Tikhonov, apply
-from jgsp.graphs import Graph, connected_components
-from jgsp.graphs.edges import checked_edges, checked_weights
-from jgsp.hodge.bases import harmonic_basis
-from jgsp.hodge.boundaries import boundary
+from jgsp.hodge.boundaries import gradient
 from jgsp.hodge.complex import Complex, check_complex
-from jgsp.hodge.decomposition import TOLERANCES, Decomposition, decompose
+from jgsp.hodge.decomposition import TOLERANCES, check_finite
 from jgsp.hodge.filters import Filter
-from jgsp.hodge.flows import flow_from_pairs, steps_of
 from jgsp.hodge.operators import Part, laplacian
 from jgsp.operators import Operator
-
-
-class Ranking(NamedTuple):
-    """The result of :func:`rank`.
-
-    Attributes:
-        scores: One for each item, with a mean of zero in each component.
-        components: Which items are linked by comparisons; scores compare only within one.
-        local_inconsistency: The share of the comparisons' energy that goes round triangles.
-        global_inconsistency: The share that goes round longer cycles only.
-        complex: The compared pairs, with their total weights, and their triangles.
-        parts: The decomposition of the mean margins on that complex.
-    """
-
-    scores: Array
-    components: np.ndarray
-    local_inconsistency: Array
-    global_inconsistency: Array
-    complex: Complex
-    parts: Decomposition
-
-
-def rank(
-    pairs: Any,
-    margins: Any = None,
-    weights: Any = None,
-    *,
-    num_items: int | None = None,
-    triangles: bool = True,
-) -> Ranking:
-    """Score items from pairwise comparisons by HodgeRank (Jiang et al. 2011).
-
-    The scores' differences fit the margins best in weighted least squares. The result is
-    differentiable in the margins and the weights.
-
-    Args:
-        pairs: Item numbers, shape ``(M, 2)``. A pair may be compared many times, either way round.
-        margins: By how much the first item of each pair beat the second; by default 1.
-        weights: How much each comparison counts; by default 1.
-        num_items: By default, one more than the largest number.
-        triangles: Whether to look for local inconsistency; otherwise all of it counts as global.
-            Many items that are all compared have too many triangles.
-
-    Examples:
-        >>> print(np.round(rank([(0, 1), (1, 2), (0, 2)], [1, 1, 2]).scores.tolist(), 4) + 0)
-        [ 1.  0. -1.]
-    """
-    pairs, size = checked_edges(pairs, num_items)
-    if (selves := pairs[pairs[:, 0] == pairs[:, 1], 0]).size:
-        raise ValueError(f"Item {selves[0]} is compared with itself. Drop that comparison.")
-    ones = np.ones(len(pairs))
-    margins = as_signal(ones if margins is None else margins, len(pairs), "comparison")
-    weights = checked_weights(ones if weights is None else weights, len(pairs), "comparison")
-    weights = require((weights > 0).all(), "Each comparison needs a positive weight.", weights)
-    graph = Graph.from_edges(pairs, weights, num_nodes=size, duplicates="sum")
-    complex_ = Complex.from_graph(graph, max_rank=2 if triangles else 1)
-    weighed = margins * along_rows(weights, margins).astype(margins.dtype)
-    totals = flow_from_pairs(complex_, pairs[:, ::-1], weighed, duplicates="sum")
-    counts = along_rows(graph.weights, totals).astype(totals.dtype)
-    parts = decompose(complex_, totals / counts)
-    energies = [(counts * jnp.abs(part) ** 2).sum(0) for part in parts[:3]]
-    whole = sum(energies)
-    local, rest = (energy / jnp.where(whole == 0, 1, whole) for energy in energies[1:])
-    components = connected_components(complex_._skeleton)
-    return Ranking(parts.gradient_potential, components, local, rest, complex_, parts)
 
 
 def _strength(value: Any, name: str) -> Array:
@@ -101,16 +31,16 @@ def _strength(value: Any, name: str) -> Array:
     return require((value >= 0) & (value < np.inf), f"{name} must be finite and at least 0.", value)
 
 
-def denoise(
-    complex: Complex, flow: Any, *, divergence: Any = 1.0, curl: Any = 0.0, k: int = 1
-) -> Array:
-    """Give the signal that is nearest to this one, at a price for its divergence and its curl.
+def denoise(complex: Complex, flow: Any, *, divergence: Any = 1.0, curl: Any = 0.0) -> Array:
+    """Give the flow that is nearest to this one, at a price for its divergence and its curl.
 
     That is ``(I + divergence L_lower + curl L_upper)⁻¹ flow`` (Schaub and Segarra 2018), which is
     differentiable in both strengths. The default suits flows that are conserved at nodes.
     """
     strengths = _strength(divergence, "divergence"), _strength(curl, "curl")
-    return apply(Filter(*map(Tikhonov, strengths), k=k), complex, flow)
+    flow = check_complex(complex)._signal(flow, 1)
+    check_finite(complex, flow, 1)
+    return apply(Filter(*map(Tikhonov, strengths)), complex, flow)
 
 
 def interpolate(
@@ -122,7 +52,6 @@ def interpolate(
     curl: Any = 0.0,
     ridge: Any = 0.0,
     sources: Any = None,
-    k: int = 1,
     tol: float | None = None,
     max_steps: int = 20_000,
 ) -> Array:
@@ -134,13 +63,12 @@ def interpolate(
 
     Args:
         complex: The complex.
-        flow: Shape ``(sizes[k], ...)``. What it holds where it is not known does not count.
+        flow: Shape ``(E, ...)``. What it holds where it is not known does not count.
         known: Booleans, one for each edge or for each value. By default, where it is not NaN.
         divergence: The price of flow that appears or vanishes at nodes.
         curl: The price of flow round faces.
         ridge: The price of flow itself, which helps if it is only roughly conserved.
         sources: The :func:`divergence` that each node is known to have; by default zero.
-        k: The signal's rank.
         tol: The relative accuracy of the residuals above; 1e-5 in float32 and 1e-10 in float64.
         max_steps: The iterations to spend before raising an error or, when traced, giving NaN.
 
@@ -150,7 +78,7 @@ def interpolate(
         >>> print(np.round(interpolate(ring, [2, np.nan, np.nan, np.nan]).tolist(), 4))
         [2. 2. 2. 2.]
     """
-    flow = check_complex(complex)._signal(flow, k)
+    flow = check_complex(complex)._signal(flow, 1)
     tol = checked_tolerance(tol, working_dtype(flow.dtype), *TOLERANCES)
     known = ~jnp.isnan(flow) if known is None else jnp.asarray(known)
     if known.dtype != bool or known.shape not in (flow.shape[:1], flow.shape):
@@ -158,24 +86,32 @@ def interpolate(
             f"known must be booleans of shape {flow.shape[:1]}, or of the flow's, "
             f"not {known.dtype} of shape {known.shape}."
         )
-    is_live, known = along_rows(complex.mask(k), flow), along_rows(known, flow)
+    is_live, known = along_rows(complex.mask(1), flow), along_rows(known, flow)
     flow = jnp.where(known & is_live, flow, 0)
     flow = require(jnp.isfinite(flow).all(), "A value that is marked as known is not finite.", flow)
     names = "divergence", "curl", "ridge"
     *prices, ridge = map(_strength, (divergence, curl, ridge), names)
-    pull = jnp.zeros_like(flow)
+    weak, strong = jnp.minimum(*prices), jnp.maximum(*prices)
+    is_felt = (weak == 0) | (
+        weak + ridge >= 8000 * jnp.finfo(working_dtype(flow.dtype)).eps * strong
+    )
+    message = (
+        "One price is too small beside the other for this precision. Use float64, or make it 0."
+    )
+    flow, pull = require(is_felt, message, flow), jnp.zeros_like(flow)
     if sources is not None:
-        sources = (boundary(complex, k).T @ complex._signal(sources, k - 1)).astype(flow.dtype)
+        sources = gradient(complex, sources).astype(flow.dtype)
+        sources = require(jnp.isfinite(sources).all(), "The sources must be finite.", sources)
         if sources.shape != flow.shape[: sources.ndim]:
             raise ValueError("Beyond their first axis, the sources need the flow's shape, or none.")
         pull -= prices[0].astype(flow.dtype) * along_rows(sources, flow)
     # A part that plainly has no price need not be multiplied by.
     terms = [
-        (price, laplacian(complex, k, part, symmetric=True))
+        (price, laplacian(complex, 1, part, symmetric=True))
         for price, given, part in zip(prices, (divergence, curl), get_args(Part)[1:], strict=True)
         if not (isinstance(given, int | float) and given == 0)
     ]
-    (mass,) = complex._masses([k])
+    (mass,) = complex._masses([1])
     arrays = (
         resize(jnp.broadcast_to(a, flow.shape), len(mass)) for a in (flow, pull, ~known & is_live)
     )
@@ -221,14 +157,3 @@ def _interpolated(
 
     is_free = is_free * (1 + 1j if jnp.iscomplexobj(flow) else 1)
     return on_real_columns(of_columns, flow, pull, is_free.astype(flow.dtype))[0]
-
-
-def embed_paths(complex: Complex, paths: Iterable[Any]) -> Array:
-    """Give each path of nodes one coordinate a hole, shape ``(len(paths), holes)``.
-
-    These are its flow's products with the :func:`harmonic_basis` (Schaub et al. 2020). Paths with
-    the same ends get the same point if they pass the holes on the same sides.
-    """
-    owners, edges, signs, total = steps_of(complex, paths)
-    basis = harmonic_basis(complex)
-    return jax.ops.segment_sum(signs[:, None].astype(basis.dtype) * basis[edges], owners, total)
