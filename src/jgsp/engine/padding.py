@@ -23,13 +23,19 @@ def bucket(size: int) -> int:
 def resize(array: Any, rows: int, fill: Any = 0) -> Array:
     """Pad or trim the first axis; in NumPy if possible, since JAX compiles for each size."""
     if len(array) == rows:
-        return jax.device_put(array)
+        return array if isinstance(array, Array) else jax.device_put(array)
     traced = is_traced(array)
     if len(array) > rows:
         return array[:rows] if traced else jax.device_put(np.asarray(array)[:rows])
     xp: Any = jnp if traced else np
     filler = xp.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
     return jax.device_put(xp.concatenate([array, filler]))
+
+
+def in_numpy_if_small(*arrays: Any) -> tuple[Any, ...]:
+    """Spare a few eager operations from compiling for each size; ``device_put`` their result."""
+    is_small = not is_traced(arrays) and all(np.shape(a)[:1] <= (SMALL,) for a in arrays)
+    return tuple(map(np.asarray, arrays)) if is_small else arrays
 
 
 def ragged(values: Any, lengths: np.ndarray, rows: int, fill: Any = 0) -> Array:

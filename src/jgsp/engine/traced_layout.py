@@ -8,51 +8,60 @@ from jax import Array
 from jgsp.engine.layout import NOWHERE, SLICE, Layout
 from jgsp.engine.padding import bucket
 
+Pair = tuple[Array, Array]
+
 
 def traced_layout(
-    entries: Array,
-    position: Array,
-    size: Array,
-    all_rows: int,
-    tiers: int,
-) -> tuple[Layout, Array]:
-    """Lay out entries in XLA, given each one's place in its row; also give their flat slots.
+    links: list[tuple[Pair, Pair]], position: Array, size: Array, all_rows: int, tiers: int
+) -> tuple[Layout, list[list[Array]]]:
+    """Lay out pairs of entries that mirror each other; also give the flat slots of both.
 
     Args:
-        entries: Shape ``(3, M)``: each one's row or ``NOWHERE``, the row that it reads, and its
-            number within its row.
+        links: Groups of them: their two rows or ``NOWHERE``, and their numbers within those rows.
         position: The row of each node.
         size: The rows in use.
         all_rows: The rows, hidden ones included.
         tiers: A bound on the tiers that the entries take.
     """
-    rows, columns, places = entries
-    slices, numbers = rows // SLICE, jnp.arange(all_rows, dtype=jnp.int32)
-    heights = jnp.zeros(all_rows // SLICE, jnp.int32).at[slices].max(places + 1, mode="drop")
+    halves = [(ends[i], ends[1 - i], places[i]) for ends, places in links for i in (0, 1)]
+    heights, numbers = (
+        jnp.zeros(all_rows // SLICE, jnp.int32),
+        jnp.arange(all_rows, dtype=jnp.int32),
+    )
+    for rows, _, places in halves:
+        heights = heights.at[rows // SLICE].max(places + 1, mode="drop")
     offsets = jnp.pad(jnp.cumsum(heights, dtype=jnp.int32), (1, 0))
-    slots = jnp.where(rows == NOWHERE, NOWHERE, (offsets[slices] + places) * SLICE + rows % SLICE)
     none, blank = jnp.zeros_like(position), jnp.zeros((bucket(tiers), SLICE), jnp.int32)
     order = none.at[position].set(numbers[: len(position)])
     layout = Layout(order, position, none, none[:1], offsets, blank, None, size, size)
-    if all_rows == len(position):
-        filled = layout.at_rows(numbers).ravel().at[slots].set(columns, mode="drop")
-        return replace(layout, columns=filled.reshape(blank.shape)), slots
+    fillers, reach = numbers, size
+    if all_rows > len(position):
+        fillers, reach = _across(layout, [ends for ends, _ in links])
+    filled, slots = layout.at_rows(fillers).ravel(), []
+    for rows, columns, places in halves:
+        flat = (offsets[rows // SLICE] + places) * SLICE + rows % SLICE
+        slots.append(jnp.where(rows == NOWHERE, NOWHERE, flat))
+        filled = filled.at[slots[-1]].set(columns, mode="drop")
+    layout = replace(layout, columns=filled.reshape(blank.shape), reach=reach)
+    return layout, [slots[i : i + 2] for i in range(0, len(slots), 2)]
 
-    # Either kind of row reads only the other, even to fill up; near is as far through its kind.
-    start, shown = len(position), -(-size // SLICE) * SLICE
-    hidden = (jnp.searchsorted(offsets, offsets[-1]) * SLICE - start).clip(1)
+
+def _across(layout: Layout, links: list[Pair]) -> Pair:
+    """Give each row one of the other kind to fill up with, and the reach between the kinds.
+
+    Either kind may read only the other. Two rows are near if they lie as far through their kinds.
+    """
+    start, shown = layout.rows, -(-layout.size // SLICE) * SLICE
+    hidden = (jnp.searchsorted(layout.offsets, layout.offsets[-1]) * SLICE - start).clip(1)
     ratio = shown.astype(jnp.float32) / hidden.astype(jnp.float32)
 
-    def among_shown(row: Array) -> Array:
-        return jnp.where(row < start, row, ((row - start) * ratio).astype(jnp.int32))
+    def among_shown(rows: Array) -> Array:
+        return ((rows - start) * ratio).astype(jnp.int32)
 
-    beside = start + jnp.minimum(numbers / ratio.clip(1e-9), hidden - 1).astype(jnp.int32)
-    fillers = jnp.where(numbers < start, beside, among_shown(numbers).clip(0, shown - 1))
-    filled = (
-        layout.at_rows(fillers.clip(0, all_rows - 1)).ravel().at[slots].set(columns, mode="drop")
-    )
-    distances = jnp.abs(among_shown(rows) - among_shown(columns))
+    numbers = jnp.arange(layout.all_rows, dtype=jnp.int32)
+    beside = start + jnp.minimum(numbers[:start] / ratio.clip(1e-9), hidden - 1).astype(jnp.int32)
+    back = jnp.minimum(among_shown(numbers[start:]), shown - 1).clip(0)
+    gaps = [jnp.abs(a - among_shown(b)).max(where=a != NOWHERE, initial=0) for a, b in links]
     # Hidden rows are swept in whole slices, which blurs where they lie.
     blur = (2 * SLICE * (1 + ratio) + 1e-6 * shown).astype(jnp.int32)
-    reach = distances.max(where=rows != NOWHERE, initial=0) + blur
-    return replace(layout, columns=filled.reshape(blank.shape), reach=reach), slots
+    return jnp.concatenate([beside, back]), jnp.stack(gaps).max() + blur

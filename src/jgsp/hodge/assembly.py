@@ -36,7 +36,7 @@ class Side(NamedTuple):
     others: Array
     signs: Array
     position: Array
-    slots: Array
+    slots: list[Array]
 
 
 def at(values: Array, indices: Array, fill: Any = 0) -> Array:
@@ -69,7 +69,7 @@ def structure(
     """Lay out rank ``k``, and the ranks on these sides as hidden rows."""
     position = arrangement.positions[k]
     all_rows, taken, tiers = len(position), jnp.zeros_like(position), 0
-    found, entries = [], [jnp.zeros((3, 0), jnp.int32)]
+    found, links = [], []
     besides = _interleaved([(arrangement.positions[k + s], counts[k + s]) for s in sides])
     for side, beside in zip(sides, besides, strict=True):
         index = k - (side == LOWER)
@@ -77,17 +77,12 @@ def structure(
         cells, others = (level.faces, level.cells)[::side]
         own_places, other_places = arrangement.places[index].T[::-side]
         own, hidden = _rows(position, cells, 0), _rows(beside, others, len(position))
-        entries.append(jnp.stack([own, hidden, own_places + at(taken, cells)]))
-        entries.append(jnp.stack([hidden, own, other_places]))
+        links.append(((own, hidden), (own_places + at(taken, cells), other_places)))
         found.append((cells, others, level.signs, beside))
         all_rows, tiers = all_rows + len(beside), tiers + arrangement.tiers[index]
         taken = taken.at[cells].add(1, mode="drop")
-    layout, slots = traced_layout(jnp.concatenate(entries, 1), position, counts[k], all_rows, tiers)
-    parts = []
-    for fields in found:
-        used, slots = jnp.split(slots, [2 * len(fields[0])])
-        parts.append(Side(*fields, used.reshape(2, -1)))
-    return layout, parts
+    layout, slots = traced_layout(links, position, counts[k], all_rows, tiers)
+    return layout, [Side(*fields, both) for fields, both in zip(found, slots, strict=True)]
 
 
 def factored(
@@ -100,7 +95,8 @@ def factored(
         signs = side.signs.astype(mass.dtype)
         inward = signs if scales is None else signs * at(scales, side.cells)
         outward = at(couplings, side.others) * quotient(inward, at(mass, side.cells, 1))
-        values = values.at[side.slots].add(jnp.stack([outward, inward]), mode="drop")
+        for slots, entries in zip(side.slots, (outward, inward), strict=True):
+            values = values.at[slots].add(entries, mode="drop")
         hidden = hidden.at[side.position].set(couplings)
     values, mass = values.reshape(layout.columns.shape), mass[layout.order]
     if not sides:
@@ -139,19 +135,19 @@ def dirac_structure(
     levels: tuple[Level, ...], arrangement: Arrangement, counts: Array, rows: int
 ) -> tuple[Layout, Array]:
     """Lay out all ranks end to end; give the slots of each boundary map, then its transpose's."""
-    starts, positions, entries = _starts(counts), arrangement.positions, []
+    starts, positions, links = _starts(counts), arrangement.positions, []
     taken = jnp.zeros_like(positions[0])
     for k, (level, places) in enumerate(zip(levels, arrangement.places, strict=True)):
         faces = _rows(positions[k], level.faces, starts[k])
         cells = _rows(positions[k + 1], level.cells, starts[k + 1])
-        entries.append(jnp.stack([faces, cells, places[:, 1] + at(taken, level.faces)]))
-        entries.append(jnp.stack([cells, faces, places[:, 0]]))
+        links.append(((faces, cells), (places[:, 1] + at(taken, level.faces), places[:, 0])))
         taken = jnp.zeros_like(positions[k + 1]).at[level.cells].add(1, mode="drop")
     position = joined([p + s for p, s in zip(positions, starts, strict=True)], counts, rows, -1)
     position = jnp.where(position < 0, jnp.arange(rows, dtype=jnp.int32), position)
     # A slice here overlaps at most two of a rank's own.
     tiers, size = bucket(2 * sum(arrangement.tiers)), counts.sum(dtype=jnp.int32)
-    return traced_layout(jnp.concatenate(entries, 1), position, size, rows, tiers)
+    layout, slots = traced_layout(links, position, size, rows, tiers)
+    return layout, jnp.concatenate([half for both in slots for half in both])
 
 
 def dirac_matrix(

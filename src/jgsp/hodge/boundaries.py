@@ -6,11 +6,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import along_rows, as_signal, check_memory, quotient
-from jgsp.engine.padding import bucket, resize
+from jgsp.engine.arrays import along_rows, as_signal, check_memory
+from jgsp.engine.padding import bucket, in_numpy_if_small, resize
 from jgsp.hodge.assembly import at
 from jgsp.hodge.complex import Complex, check_complex
 
@@ -73,12 +74,11 @@ def gradient(complex: Complex, x: Any) -> Array:
 def divergence(complex: Complex, flow: Any) -> Array:
     """Give each node's net outflow, ``-W[0]⁻¹ B[1] W[1] flow``: that of a gradient is ``-L x``."""
     flow = check_complex(complex)._signal(flow, 1)
-    nodes, edges = complex._weights[:2]
-    flow = flow if edges is None else flow * along_rows(edges, flow).astype(flow.dtype)
-    outflow = -(boundary(complex, 1) @ flow)
-    if nodes is None:
-        return outflow
-    return quotient(outflow, along_rows(nodes, flow).astype(flow.dtype))
+    nodes, edges = (np.ones(1) if w is None else w for w in complex._weights[:2])
+    flow, edges = in_numpy_if_small(flow, edges)
+    outflow = boundary(complex, 1) @ (flow * -along_rows(edges, flow).astype(flow.dtype))
+    outflow, nodes = in_numpy_if_small(outflow, nodes)
+    return jax.device_put(outflow / along_rows(nodes, outflow).astype(flow.dtype))
 
 
 def curl(complex: Complex, flow: Any) -> Array:

@@ -12,7 +12,8 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arrays import along_rows, quotient, working_dtype
-from jgsp.engine.tracing import in_any_member, known, require
+from jgsp.engine.padding import in_numpy_if_small
+from jgsp.engine.tracing import in_any_member, is_traced, known, require
 from jgsp.filters import apply, mexican_hat
 from jgsp.filters.frames import as_coefficients, frame_bounds, invert, synthesize
 from jgsp.filters.probes import parameter_probes
@@ -78,7 +79,7 @@ class Filter(Compound):
     def _combined(self, pieces: list[Array], leading: int) -> Array:
         if self.separate:
             return Bank(self._given.values()).combine(pieces, leading)
-        return reduce(lambda a, b: along_rows(a, b) + along_rows(b, a), pieces)
+        return reduce(lambda a, b: along_rows(a, b) + along_rows(b, a), in_numpy_if_small(*pieces))
 
     def _apply(self, target: Any, x: Any, **options: Any) -> Array:
         if isinstance(target, HodgeBasis):
@@ -99,26 +100,25 @@ class Filter(Compound):
 
         # Each Laplacian is zero on the other parts, so only gains that differ at zero need solves.
         gradient, curl, harmonic = (as_response(getattr(self, name) or 0) for name in PARTS)
-        pieces = [filtered(name, x) for name in self._given]
-        pieces += [_times(x, -_at_zero(r, x.dtype)) for r in (gradient, curl)]
-        jumps = gradient - harmonic, curl - harmonic
-        gains = [_at_zero(jump, x.dtype) for jump in jumps]
+        gains = [_at_zero(response, x.dtype) for response in (gradient, curl, harmonic)]
+        pieces = [filtered(name, x) for name in _LAPLACIANS if name in self._given]
+        x, *gains = in_numpy_if_small(x, *gains)
+        jumps = [self._combined([gain, -gains[2]], 0) for gain in gains[:2]]
+        pieces.append(_times(x, self._combined([-jumps[0], -gains[1]], 0)))
 
         def corrections(parts: Any) -> Array:
-            return self._combined(list(map(_times, parts, gains)), x.ndim)
+            return self._combined(list(map(_times, parts, jumps)), x.ndim)
 
-        is_needed = _may_jump(Bank(jumps), x.dtype)
+        is_needed = jumps[0].any() | jumps[1].any()
+        if is_traced(gains):  # A jump that is zero may still have a derivative.
+            is_needed = _may_jump(Bank([gradient - harmonic, curl - harmonic]), x.dtype)
         if known(is_needed) is None:
-            pieces.append(
-                lax.cond(
-                    in_any_member(is_needed),
-                    lambda: corrections(parts()),
-                    lambda: corrections([jnp.zeros_like(x)] * 2),
-                )
-            )
+            zeros = [jnp.zeros_like(x)] * 2
+            branches = lambda: corrections(parts()), lambda: corrections(zeros)
+            pieces.append(lax.cond(in_any_member(is_needed), *branches))
         elif is_needed:
             pieces.append(corrections(parts()))
-        return self._combined(pieces, x.ndim)
+        return jax.device_put(self._combined(pieces, x.ndim))
 
     def _synthesize(self, target: Any, coefficients: Any, **options: Any) -> Array:
         if isinstance(target, HodgeBasis):
@@ -249,6 +249,7 @@ def _at_zero(response: Response, dtype: Any = np.float32) -> Array:
 
 def _times(x: Array, gains: Array) -> Array:
     """Scale a signal by a gain, or by each of a bank's."""
+    x, gains = in_numpy_if_small(x, gains)
     y = x.reshape(x.shape + (1,) * gains.ndim) * gains.reshape((1,) * x.ndim + gains.shape)
     return y if jnp.iscomplexobj(y) else y.astype(x.dtype)
 

@@ -12,7 +12,7 @@ from jax import Array, lax
 from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_signal, quotient
 from jgsp.engine.bounds import perron_bound, spectral_intervals
-from jgsp.engine.layout import Layout
+from jgsp.engine.layout import SLICE, Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket
 from jgsp.engine.tracing import eager_unless_traced, is_traced
@@ -118,9 +118,10 @@ def _laplacian(
         bounds = bounds.at[1].set(1)
     for i, (_, sign) in enumerate(() if normalized else signs):
         # The parts' product is zero, so each can be bounded on its own.
-        own = layout.scatter(parts[i].slots.T, jnp.ones(len(parts[i].signs), mass.dtype))
-        alone = replace(matrix, entries=own * matrix.entries)
-        top = perron_bound(alone)
+        own = jnp.zeros(matrix.entries.size, bool).at[parts[i].slots[0]].set(True, mode="drop")
+        is_inner = jnp.arange(layout.tiers) >= layout.offsets[layout.rows // SLICE]
+        is_kept = own.reshape(matrix.entries.shape) | is_inner[:, None]
+        top = perron_bound(replace(matrix, entries=is_kept * matrix.entries))
         bounds = bounds.at[1].max(top) if sign > 0 else bounds.at[0].min(-top)
     ends = diagonal.min(where=matrix.live, initial=bounds[1]), diagonal.max(initial=bounds[0])
     return matrix, bounds, lax.stop_gradient(jnp.stack(ends))
