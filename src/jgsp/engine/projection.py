@@ -1,5 +1,6 @@
 """Weighted projections on the range of a sparse map, with derivatives of every order."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -8,7 +9,7 @@ from jax import Array, lax
 
 from jgsp.engine.arrays import quotient, widest
 from jgsp.engine.solve import Descent, Linear, descend, dots
-from jgsp.engine.tracing import nan_unless
+from jgsp.engine.tracing import in_any_member, nan_unless
 
 ROUNDS = 10
 
@@ -70,27 +71,32 @@ def _refined(
     """Add up the image apart from ``x``, whose rounding would swamp its small differences."""
     eps, given = jnp.finfo(target.dtype).eps, dots(target, target)
     # A few light edges can hide a large error behind a small residual, unless they are too light.
-    hardness = system.hardness * jnp.minimum((roots.max() / roots.min()) ** 2, 1e-2 / tol**2)
+    contrast = (roots.max() / roots.min()) ** 2
+    hardness = system.hardness * jnp.minimum(contrast, 1e-2 / tol**2)
+    is_uneven = in_any_member(contrast > 16)
 
-    def gathered(rest: Array) -> Array:  # What cancels on heavy edges would drown the light ones.
+    def gathered(rest: Array, dtype: Any) -> Array:
+        weighed, loads = roots.astype(dtype) * rest.astype(dtype), load.astype(dtype)
+        return (jax.linear_transpose(system.spread, loads)(weighed)[0] + loads).astype(rest.dtype)
+
+    def widely(rest: Array) -> Array:  # What cancels on heavy edges would drown the light ones.
         with widest(rest.dtype) as wide:
-            weighed, loads = roots.astype(wide) * rest.astype(wide), load.astype(wide)
-            return (jax.linear_transpose(system.spread, loads)(weighed)[0] + loads).astype(
-                rest.dtype
-            )
+            return gathered(rest, wide)
 
     def error(state: Descent) -> Array:  # Its square, in the norm of the image.
         return state.energy * jnp.maximum(state.travelled, hardness)
 
     def is_noise(state: Descent, energy: Array) -> Array:
-        return energy <= (8 * eps) ** 2 * state.gained * jnp.maximum(state.travelled, system.gain)
+        stirred = state.gained * jnp.maximum(state.travelled, system.gain)
+        return energy <= eps**2 * jnp.maximum(64 * stirred, jnp.where(is_uneven, 0, given))
 
     def correct(state: Any) -> Any:
         image, x, reference, is_open, steps, rounds = state
+        b = lax.cond(is_uneven, widely, partial(gathered, dtype=x.dtype), target - image)
         end = descend(
             system.multiply,
             system.precondition,
-            jnp.where(is_open, gathered(target - image), 0),
+            jnp.where(is_open, b, 0),
             max_steps - steps,
             lambda state: error(state) > tol**2 * jnp.maximum(reference, state.gained),
             is_noise,
