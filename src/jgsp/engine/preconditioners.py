@@ -16,8 +16,11 @@ from jgsp.engine.series import product, series
 from jgsp.engine.solve import Linear
 
 MAX_DEGREE = 128
-CLUSTERS = 512
-"""The size of the coarse level, which is inverted densely."""
+
+
+def cluster_count(rows: int) -> int:
+    """Size the coarse level, which is inverted densely, so that smoothing still costs more."""
+    return min(rows, 512 if rows <= 1 << 17 else 1024 if rows <= 1 << 19 else 2048)
 
 
 def smoother(matrix: Matrix, top: Any, degree: Array, b: Array) -> Array:
@@ -58,7 +61,8 @@ class Clusters:
     def grown(cls, edges: np.ndarray, size: int, rows: int) -> "Clusters":
         """Join each node to the nearest of some centres; near nodes should have near numbers."""
         pattern, ids = arcs_of(edges, size), np.full(rows, NOWHERE, np.int32)
-        centres = np.arange(min(size, CLUSTERS)) * max(size, CLUSTERS) // CLUSTERS
+        count = cluster_count(rows)
+        centres = np.arange(min(size, count)) * max(size, count) // count
         found, parents = search(pattern.indptr, pattern.indices, centres)
         leaders = np.arange(size)
         leaders[found[len(centres) :]] = parents[found[len(centres) :]]
@@ -75,7 +79,7 @@ def two_level(
 ) -> Linear:
     """Roughly invert the Laplacian of these edges, given also as its random walk's."""
     assert matrix.layout is not None
-    mass, count = walk.at_nodes(walk.mass)[:, None], min(matrix.rows, CLUSTERS)
+    mass, count = walk.at_nodes(walk.mass)[:, None], cluster_count(matrix.rows)
     components = jax.ops.segment_max(matrix.layout.components, clusters.ids, count)
     together = components[:, None] == components[None]
     invert: Any = _inverse_factor
@@ -91,7 +95,7 @@ def two_level(
         x = inner(factor, matmul(factor, sums - matmul(shares, sums)))
         return (x - inner(shares, x)).at[clusters.ids].get(mode="fill", fill_value=0)
 
-    if matrix.rows <= CLUSTERS:  # Every node is a cluster.
+    if matrix.rows == count:  # Every node is a cluster.
         return coarsely
     degree = jnp.minimum(4 * clusters.radius + 1, MAX_DEGREE).astype(jnp.int32)
     # Steps between clusters hold more energy than the slopes that smoothing turns them into.
