@@ -74,9 +74,9 @@ def floors(L, images, targets, mask):
     while len(terms) <= DEGREE:
         terms.append(2 * (shifted @ terms[-1]) - terms[-2])
     designs, wanted = np.stack(terms, axis=-1)[mask], np.asarray(targets)[mask]
-    return np.array(
-        [np.linalg.lstsq(designs[:, i], wanted[:, i])[1] for i in range(images.shape[1])]
-    )
+    designs, wanted = designs.swapaxes(0, 1), wanted.swapaxes(0, 1)
+    # lstsq would report no residual for an image that is flat.
+    return ((designs @ (np.linalg.pinv(designs) @ wanted) - wanted) ** 2).sum(axis=1)
 
 
 def run(path, side=100):
