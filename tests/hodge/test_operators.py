@@ -77,6 +77,15 @@ def test_the_dirac_operator_squares_to_the_laplacians(rng):
     ref.assert_close(np.concatenate(hodge.split(complex_, y)), expm(-expected) @ x, 3e-5, x)
 
 
+def test_the_dirac_operator_has_weight_gradients(x64, rng):
+    complex_ = dense.example("polygons")
+    B1, B2 = dense.boundaries(complex_)[1:3]
+    w, x = rng.uniform(0.5, 2, complex_.num_edges), [rng.normal(size=n) for n in complex_.sizes]
+    whole = np.concatenate(x)
+    gradient = jax.jit(jax.grad(lambda w: whole @ (hodge.dirac(complex_.with_weights(w)) @ whole)))
+    ref.assert_close(gradient(w), x[1] * (B1.T @ x[0] - B2 @ x[2] / w**2), 1e-10)
+
+
 @pytest.mark.parametrize("method", ["chebyshev", "exact", "lanczos"])
 def test_filters_and_their_gradients_in_every_weight(method, lowering, x64, rng):
     complex_ = dense.weighted(dense.example("polygons"), rng)

@@ -186,6 +186,30 @@ def test_interpolation_has_gradients_in_float32(rng):
         hodge.interpolate(complex_, x, known, curl=1e-5)
 
 
+def test_tools_under_jit_vmap_and_grad(rng):
+    members = [Complex.from_points(rng.random((size, 2))) for size in (9, 14)]
+    winds = [rng.normal(size=(member.num_nodes, 2)) for member in members]
+
+    def results(complex_, wind, strength):
+        flow = hodge.flow_from_field(complex_, wind)
+        known = jnp.arange(len(flow)) % 2 == 0
+        smooth = hodge.denoise(complex_, flow, divergence=strength)
+        return smooth.sum(), (flow, hodge.interpolate(complex_, flow, known))
+
+    batched = jax.jit(jax.vmap(jax.value_and_grad(results, 2, has_aux=True), (0, 0, None)))
+    (sums, (flows, wholes)), slopes = batched(jgsp.stack(members), jgsp.stack(winds), 2.0)
+    for i, member in enumerate(members):
+        B, w = dense.boundaries(member), dense.weights_of(member)
+        flow = (np.abs(B[1].T) @ winds[i] / 2 * (B[1].T @ np.asarray(member.coordinates))).sum(1)
+        lower, size = B[1].T @ B[1], len(flow)
+        inverse = np.linalg.inv(np.eye(size) + 2 * lower)
+        whole = filled(B, w, flow, np.arange(size) % 2 == 0, 0 * w[0], 0, 0)
+        ref.assert_close(flows[i, :size], flow, 1e-5)
+        ref.assert_close(wholes[i, :size], whole, 1e-4)
+        assert sums[i] == pytest.approx((inverse @ flow).sum(), abs=1e-4)
+        assert slopes[i] == pytest.approx(-(inverse @ lower @ inverse @ flow).sum(), abs=1e-4)
+
+
 def test_paths_embed_by_the_side_on_which_they_pass_a_hole():
     grid = Complex.from_graph(jgsp.graphs.grid(4, 4), max_ring=4)
     complex_ = Complex.from_polygons([face for face in grid.faces if face != (5, 6, 10, 9)])

@@ -32,6 +32,11 @@ def resize(array: Any, rows: int, fill: Any = 0) -> Array:
     return jax.device_put(xp.concatenate([array, filler]))
 
 
+def leading(count: Array, length: int) -> Array:
+    """Mark the first ``count`` of so many places; ``count`` ends in an axis of one."""
+    return jnp.arange(length).reshape((1,) * (count.ndim - 1) + (length,)) < count
+
+
 def in_numpy_if_small(*arrays: Any) -> tuple[Any, ...]:
     """Spare a few eager operations from compiling for each size; ``device_put`` their result."""
     is_small = not is_traced(arrays) and all(np.shape(a)[:1] <= (SMALL,) for a in arrays)

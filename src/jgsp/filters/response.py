@@ -120,6 +120,11 @@ def as_response(value: Any) -> Response:
     )
 
 
+def added(first: Array, second: Array) -> Array:
+    """Add two arrays, of which either may end in a bank's axes that the other lacks."""
+    return along_rows(first, second) + along_rows(second, first)
+
+
 def against(lam: Array, *parameters: Any) -> tuple[Array, ...]:
     """Broadcast points against parameters, whose axes become those of a bank."""
     arrays = [as_inexact(parameter) for parameter in parameters]
@@ -190,7 +195,7 @@ class Sum(Combination):
     """The sum of two responses."""
 
     def combine(self, values: list[Array], leading: int) -> Array:
-        return along_rows(*values) + along_rows(*values[::-1])
+        return added(*values)
 
 
 @register

@@ -27,17 +27,23 @@ def checked_edges(edges: Any, num_nodes: int | None) -> tuple[np.ndarray, int]:
     if edges.ndim != 2 or edges.shape[1] != 2:
         hint = " It looks transposed: pass edges.T." if edges.shape[:-1] == (2,) else ""
         raise ValueError(f"edges must have shape (E, 2), one pair a row, not {edges.shape}.{hint}")
-    edges = whole_numbers(edges, "Node id")
-    largest = int(edges.max()) if len(edges) else -1
+    edges, num_nodes = checked_ids(edges, num_nodes)
+    check_index_range(2 * len(edges), "edge ends")
+    return edges, num_nodes
+
+
+def checked_ids(ids: np.ndarray, num_nodes: int | None) -> tuple[np.ndarray, int]:
+    """Give node ids as 32-bit integers, and the number of nodes."""
+    ids = whole_numbers(ids, "Node id")
+    largest = int(ids.max()) if ids.size else -1
     num_nodes = largest + 1 if num_nodes is None else count(num_nodes, "num_nodes")
     check_index_range(num_nodes, "nodes")
-    check_index_range(2 * len(edges), "edge ends")
     if largest >= num_nodes:
         raise ValueError(
             f"Node id {largest} is out of range for {num_nodes} nodes. "
             "Ids count from 0; raise num_nodes, or leave it out."
         )
-    return edges.astype(np.int32), num_nodes
+    return ids.astype(np.int32), num_nodes
 
 
 def whole_numbers(values: np.ndarray, what: str) -> np.ndarray:

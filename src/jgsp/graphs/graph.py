@@ -13,7 +13,7 @@ from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.layout import check_index_range
-from jgsp.engine.padding import bucket, resize
+from jgsp.engine.padding import bucket, leading, resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced
 from jgsp.graphs import convert
 from jgsp.graphs.edges import (
@@ -179,12 +179,12 @@ class Graph:
     @property
     def node_mask(self) -> Array:
         """Which nodes are not padding."""
-        return _first(self._counts[..., :1], self.num_nodes)
+        return leading(self._counts[..., :1], self.num_nodes)
 
     @property
     def edge_mask(self) -> Array:
         """Which edges are not padding."""
-        return _first(self._counts[..., 1:], self.num_edges)
+        return leading(self._counts[..., 1:], self.num_edges)
 
     @property
     def num_graphs(self) -> int:
@@ -288,10 +288,6 @@ class Graph:
         stack = "".join(f"stack of {n}, " for n in shape[:-2])
         kind = "directed" if self.directed else "undirected"
         return f"Graph({stack}{self.num_nodes} nodes, {shape[-2]} edges, {kind})"
-
-
-def _first(count: Array, length: int) -> Array:
-    return jnp.arange(length).reshape((1,) * (count.ndim - 1) + (length,)) < count
 
 
 def _one_each(values: Any, length: int, name: str) -> Any:

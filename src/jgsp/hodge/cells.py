@@ -5,14 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jgsp.engine.arguments import count
 from jgsp.engine.layout import check_index_range
-from jgsp.engine.tracing import is_traced
-from jgsp.graphs.edges import whole_numbers
 from jgsp.graphs.pairs import ranges
 
 MAX_CELLS = 10_000_000
-"""The most cells that a constructor makes unasked; a triangle takes some 400 bytes in use."""
+"""The most cells that a constructor makes unasked."""
 
 
 class Level(NamedTuple):
@@ -26,32 +23,6 @@ class Level(NamedTuple):
     faces: Any
     signs: Any
     corners: Any
-
-
-def checked_cells(cells: Any, num_nodes: int | None) -> tuple[np.ndarray, np.ndarray, int]:
-    """Give cells' vertices end to end, their numbers of vertices, and the number of nodes."""
-    if is_traced(cells if hasattr(cells, "shape") else None):
-        raise TypeError(
-            "Cells cannot be traced. Build the complex outside jit or vmap, "
-            "and change its weights inside with complex.with_weights."
-        )
-    if getattr(cells, "ndim", 0) == 2:
-        corners, lengths = np.asarray(cells).ravel(), np.full(len(cells), cells.shape[1])
-        corners = np.array(corners.tolist()) if corners.dtype == object else corners
-    else:
-        cells = list(cells)
-        if not all(hasattr(cell, "__len__") for cell in cells):
-            raise ValueError("Each cell must be a sequence of vertices, as in [(0, 1, 2)].")
-        lengths = np.array([len(cell) for cell in cells], np.int64)
-        corners = np.array([vertex for cell in cells for vertex in cell])
-    largest = int(whole_numbers(corners, "Node id").max()) if corners.size else -1
-    num_nodes = largest + 1 if num_nodes is None else count(num_nodes, "num_nodes")
-    check_index_range(num_nodes, "nodes")
-    if largest >= num_nodes:
-        raise ValueError(
-            f"Node id {largest} is out of range for {num_nodes} nodes. Ids count from 0."
-        )
-    return corners.astype(np.int32), lengths, num_nodes
 
 
 def by_length(values: np.ndarray, lengths: np.ndarray) -> dict[int, np.ndarray]:

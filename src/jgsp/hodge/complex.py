@@ -16,23 +16,22 @@ from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_signal
 from jgsp.engine.deferred import Deferred
 from jgsp.engine.layout import NOWHERE
-from jgsp.engine.padding import bucket, resize
+from jgsp.engine.padding import bucket, leading, resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.graphs.checks import number
-from jgsp.graphs.edges import checked_edges, checked_weights, group_pairs
+from jgsp.graphs.edges import checked_weights
 from jgsp.hodge import filling
 from jgsp.hodge.arrangement import arranged
 from jgsp.hodge.cells import (
     MAX_CELLS,
     Level,
     by_length,
-    checked_cells,
     polygon_levels,
     simplex_levels,
 )
+from jgsp.hodge.checks import checked_cells, simple_edges
 from jgsp.hodge.networks import dual_of, network_of
-from jgsp.operators.graph_operators import check_graph
 
 _LEVEL_PADDING = Level(np.int32(NOWHERE), np.int32(NOWHERE), np.int8(0), np.int32(0))
 
@@ -77,7 +76,7 @@ class Complex:
             >>> Complex.from_triangles([(0, 1, 2), (2, 1, 3)]).edges.tolist()
             [[0, 1], [0, 2], [1, 2], [1, 3], [2, 3]]
         """
-        corners, lengths, edges, num_nodes = _checked(faces, edges, num_nodes, coordinates)
+        corners, lengths, edges, num_nodes = checked_cells(faces, edges, num_nodes, coordinates)
         if (lengths != 3).any():
             raise ValueError(
                 f"A triangle has 3 vertices, not {lengths[lengths != 3][0]}. Pass one a row; "
@@ -94,7 +93,7 @@ class Complex:
 
         The other arguments are those of :meth:`from_triangles`.
         """
-        corners, lengths, edges, num_nodes = _checked(faces, edges, num_nodes, coordinates)
+        corners, lengths, edges, num_nodes = checked_cells(faces, edges, num_nodes, coordinates)
         return cls._from_levels(polygon_levels(corners, lengths, edges), num_nodes, coordinates)
 
     @classmethod
@@ -114,7 +113,7 @@ class Complex:
             >>> Complex.from_simplices([(0, 1, 2, 3), (3, 4)]).sizes
             (5, 7, 4, 1)
         """
-        corners, lengths, _, num_nodes = _checked(simplices, (), num_nodes, coordinates)
+        corners, lengths, _, num_nodes = checked_cells(simplices, (), num_nodes, coordinates)
         listed = by_length(corners, lengths)
         levels = simplex_levels(listed, max([3, *listed]) - 1, count(max_cells, "max_cells"))
         return cls._from_levels(levels, num_nodes, coordinates)
@@ -149,7 +148,7 @@ class Complex:
             >>> Complex.from_graph(jgsp.graphs.grid(2, 3), max_ring=4).faces
             [(0, 1, 4, 3), (1, 2, 5, 4)]
         """
-        edges, size = _simple_edges(graph)
+        edges, size = simple_edges(graph)
         max_rank, max_ring = count(max_rank, "max_rank", 1), count(max_ring, "max_ring", 3)
         max_cells = count(max_cells, "max_cells")
         if max_ring == 3:
@@ -251,7 +250,7 @@ class Complex:
     def mask(self, k: int = 1) -> Array:
         """Tell which cells of rank ``k`` are not padding."""
         counts = self._counts[..., self._rank(k, stacked=True), None]
-        return jnp.arange(self.sizes[k]).reshape((1,) * (counts.ndim - 1) + (-1,)) < counts
+        return leading(counts, self.sizes[k])
 
     def weights(self, k: int = 1) -> Array:
         """Give the weights of rank ``k``."""
@@ -386,29 +385,3 @@ def _padded(level: Level, entries: int) -> Level:
 def _rounded_off(given: Any, kept: Array) -> Array:
     lost = np.zeros(kept.shape) if is_traced(kept) else np.asarray(given, float) - np.asarray(kept)
     return jax.device_put(lost.astype(kept.dtype))
-
-
-def _checked(cells: Any, edges: Any, num_nodes: Any, coordinates: Any) -> tuple[Any, Any, Any, int]:
-    if num_nodes is None and coordinates is not None:
-        num_nodes = len(coordinates)
-    corners, lengths, for_cells = checked_cells(cells, num_nodes)
-    edges, for_edges = checked_edges(() if edges is None else edges, num_nodes)
-    return corners, lengths, edges, max(for_cells, for_edges)
-
-
-def _simple_edges(graph: Graph) -> tuple[np.ndarray, int]:
-    check_graph(graph, "Complex.from_graph")
-    if graph.num_graphs > 1:
-        raise ValueError("A complex has no members. Fill each graph, and jgsp.stack the results.")
-    edges = graph._on_host(weights=False)[0]
-    if (loops := edges[edges[:, 0] == edges[:, 1], 0]).size:
-        raise ValueError(
-            f"Node {loops[0]} has a self-loop, which is no cell. Build the graph without loops."
-        )
-    if (repeats := group_pairs(edges, directed=False)) is not None:
-        u, v = edges[repeats[0][np.bincount(repeats[1]).argmax()]]
-        raise ValueError(
-            f"Nodes {u} and {v} are joined more than once, but a complex has one edge a pair. "
-            "Use graph.undirected(), and leave out edge types."
-        )
-    return edges, int(np.asarray(graph._counts)[0])

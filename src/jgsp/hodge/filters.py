@@ -17,7 +17,7 @@ from jgsp.engine.tracing import in_any_member, is_traced, known, require
 from jgsp.filters import apply, mexican_hat
 from jgsp.filters.frames import as_coefficients, frame_bounds, invert, synthesize
 from jgsp.filters.probes import parameter_probes
-from jgsp.filters.response import Bank, Compound, Response, as_response, register
+from jgsp.filters.response import Bank, Compound, Response, added, as_response, register
 from jgsp.hodge.bases import HodgeBasis
 from jgsp.hodge.complex import Complex, check_complex
 from jgsp.hodge.decomposition import parts_of
@@ -79,7 +79,7 @@ class Filter(Compound):
     def _combined(self, pieces: list[Array], leading: int) -> Array:
         if self.separate:
             return Bank(self._given.values()).combine(pieces, leading)
-        return reduce(lambda a, b: along_rows(a, b) + along_rows(b, a), in_numpy_if_small(*pieces))
+        return reduce(added, in_numpy_if_small(*pieces))
 
     def _apply(self, target: Any, x: Any, **options: Any) -> Array:
         if isinstance(target, HodgeBasis):

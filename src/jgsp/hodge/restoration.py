@@ -1,6 +1,5 @@
 """Denoising flows, and filling in missing ones."""
 
-from functools import partial
 from typing import Any, get_args
 
 import jax
@@ -152,8 +151,7 @@ def _interpolated(
 
         given = roots * flow
         b = is_free * (roots * pull / top.astype(dtype) - energy((terms, ridge), given))
-        solver = partial(least_norm, restricted, (terms, ridge))
-        return [flow + solver(b, given, tol, max_steps) / roots]
+        return [flow + least_norm(restricted, (terms, ridge), b, given, tol, max_steps) / roots]
 
     is_free = is_free * (1 + 1j if jnp.iscomplexobj(flow) else 1)
     return on_real_columns(of_columns, flow, pull, is_free.astype(flow.dtype))[0]
