@@ -1,5 +1,1 @@
-"""Reading users' files."""
-
-from jgsp.io.meshes import read_mesh
-
-__all__ = ["read_mesh"]
+"""Reading and writing users' files."""
