@@ -1,0 +1,169 @@
+"""Values and categories on a graph or a mesh."""
+
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.lines import Line2D
+
+from jgsp.plot import canvas
+from jgsp.plot.canvas import INK
+from jgsp.plot.inputs import one_each
+from jgsp.plot.scene import Scene
+
+SURFACE = 300
+"""A complex with more faces than this is drawn as a surface, without its nodes and edges."""
+
+ARROWS = 500
+"""The most edges of a directed graph that get arrows unasked."""
+
+
+def signal(
+    graph: Any,
+    x: Any = None,
+    *,
+    positions: Any = None,
+    edge_values: Any = None,
+    face_values: Any = None,
+    highlight: Any = None,
+    names: bool | None = None,
+    arrows: bool | None = None,
+    node_size: float | None = None,
+    cmap: Any = None,
+    limits: tuple[float, float] | None = None,
+    colorbar: bool | str = True,
+    title: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw a graph or a complex, coloured by a signal, and give the axes.
+
+    Args:
+        graph: A :class:`jgsp.Graph` or a :class:`jgsp.hodge.Complex`.
+        x: One real value a node. NaN and infinity are marked as missing, in black.
+        positions: Shape ``(N, 2)`` or ``(N, 3)``; by default, those of :func:`layout`.
+        edge_values: One value an edge, such as ``graph.weights``, shown by colour and width.
+        face_values: One value for each face of a complex.
+        highlight: Nodes to ring: numbers, or a boolean mask.
+        names: Whether to write all names; by default, those of a small graph that fit.
+        arrows: Whether to show directions; by default, on a small directed graph.
+        node_size: The diameter of a node, in points.
+        cmap: By default diverging if the limits are symmetric about zero, else sequential.
+        limits: The values at the ends of the colour map; by default symmetric for signed values.
+        colorbar: Whether to explain the colours, or a label for them. This, ``cmap`` and
+            ``limits`` belong to the first of ``x``, ``face_values`` and ``edge_values``.
+        title: Text to put above.
+        ax: The axes to draw on; by default those of a new pyplot figure.
+    """
+    scene = Scene(graph, positions, ax)
+    given = ("node", "x", x), ("face", "face_values", face_values)
+    values, colours = {}, {}
+    for unit, name, array in (*given, ("edge", "edge_values", edge_values)):
+        if array is not None:
+            values[unit] = scene.values(array, name, unit)
+            scale = canvas.colour_scale(values[unit], cmap, limits)
+            colours[unit] = scale.to_rgba(values[unit])
+            canvas.add_colorbar([scene.ax], scale, colorbar)
+            if unit == "node" and face_values is None and _is_surface(scene, edge_values):
+                colours["face"] = scale.to_rgba(scene.on_faces(values[unit][scene.corners]))
+            cmap, limits, colorbar = None, None, colorbar is not False and f"{name[:4]}s"
+    _draw(scene, values, colours, highlight, names, arrows, node_size)
+    canvas.set_title(scene.ax, title)
+    return scene.ax
+
+
+def clusters(
+    graph: Any,
+    labels: Any,
+    *,
+    positions: Any = None,
+    highlight: Any = None,
+    names: bool | None = None,
+    arrows: bool | None = None,
+    node_size: float | None = None,
+    legend: bool = True,
+    title: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Colour each node by its label, a number or a string, and give the axes.
+
+    ``None`` and NaN are missing. Beyond the 20 largest classes, colours repeat and the legend
+    stops. The other arguments are those of :func:`signal`.
+    """
+    import pandas
+
+    scene = Scene(graph, positions, ax)
+    labels = np.array(labels, object) if isinstance(labels, list) else np.asarray(labels)
+    labels = one_each(labels, "labels", "node", len(scene.points), scene.graph.num_nodes)
+    codes, classes = pandas.factorize(labels, sort=True)
+    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+    ranked = np.argsort(-counts, kind="stable") if len(classes) > 20 else np.arange(len(classes))
+    pairs = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+    palette = np.vstack([pairs[np.argsort(ranked) % 20], matplotlib.colors.to_rgba(INK)])
+    colours = {"node": palette[codes]}
+    if _is_surface(scene, None):
+        colours["face"] = colours["node"][scene.corners[np.diff(scene.owners, prepend=-1) > 0]]
+    values = {"node": np.where(codes < 0, np.nan, 0)}
+    _draw(scene, values, colours, highlight, names, arrows, node_size)
+    if legend and len(shown := ranked[:20]):
+        dots = [Line2D([], [], color=palette[i], marker="o", linestyle="") for i in shown]
+        heading = f"20 of {len(classes):,}" if len(classes) > 20 else None
+        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "handletextpad": 0}
+        canvas.add_legend(scene.ax, dots, classes[shown], title=heading, **place)
+    canvas.set_title(scene.ax, title)
+    return scene.ax
+
+
+def _is_surface(scene: Scene, edge_values: Any) -> bool:
+    """Tell a mesh from a network with its cliques filled, whose faces would hide each other."""
+    is_mesh = len(scene.corners) <= 2 * len(scene.edges) and scene.graph.coordinates is not None
+    return is_mesh and scene.num_faces > SURFACE and edge_values is None
+
+
+def _draw(
+    scene: Scene,
+    values: dict[str, np.ndarray],
+    colours: dict[str, np.ndarray],
+    highlight: Any,
+    names: bool | None,
+    arrows: bool | None,
+    node_size: float | None,
+) -> None:
+    ringed = scene.select(highlight, "highlight", "node")
+    scene.diameter = node_size or scene.diameter
+    if arrows is None:
+        arrows = scene.graph.directed and len(scene.edges) <= ARROWS
+    is_surface = _is_surface(scene, values.get("edge"))
+    scene.draw_faces(colours.get("face", "0.92"))
+
+    nodes = np.arange(len(scene.points))
+    if is_surface and not values.keys() >= {"node", "face"}:
+        nodes = np.setdiff1d(nodes, scene.corners)  # What the faces do not show.
+        scene.draw_edges(scene.edges[np.isin(scene.edges, nodes).any(axis=1)], colors="0.6")
+    elif "edge" in values:
+        _draw_edge_values(scene, values["edge"], colours["edge"], arrows)
+    else:
+        scene.draw_plain_edges(arrows=arrows)
+
+    if "node" in values:
+        x = values["node"][nodes]
+        known = np.flatnonzero(~np.isnan(x))
+        if len(known):  # Where nodes overlap, those that stand out are on top.
+            known = known[np.argsort(np.abs(x[known] - np.median(x[known])), kind="stable")]
+        scene.draw_nodes(nodes[known], c=colours["node"][nodes[known]])
+        scene.draw_nodes(nodes[np.isnan(x)], marker="X", c=INK, linewidths=0)
+    else:
+        scene.draw_nodes(nodes, 0.6 if values else 1, c="0.4" if values else "#4c78a8")
+    zoom = max(1.5, 6 / scene.diameter)
+    scene.draw_nodes(ringed, zoom, facecolors="none", edgecolors="black", linewidths=1.1, zorder=4)
+    scene.draw_names(names)
+
+
+def _draw_edge_values(scene: Scene, values: np.ndarray, colours: np.ndarray, arrows: bool) -> None:
+    sizes = np.nan_to_num(np.abs(values))
+    widths = (0.08 + 0.22 * sizes / (sizes.max(initial=0) or 1)) * scene.diameter + 0.2
+    order = np.argsort(sizes, kind="stable")
+    order = order[~np.isnan(values[order])]
+    scene.draw_edges(scene.edges[order], colors=colours[order], linewidths=widths[order])
+    scene.draw_edges(scene.edges[np.isnan(values)], colors=INK, linewidths=0.8, linestyles=":")
+    if arrows:
+        scene.draw_heads(scene.edges, 4 + 2.5 * widths, colours, place=0.62)
