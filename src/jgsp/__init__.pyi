@@ -38,6 +38,7 @@ from .spectral import (
     spectral_clustering,
     spectral_layout,
 )
+from .storage import load, save
 
 __version__: str
 
@@ -74,10 +75,12 @@ __all__ = [
     "lambda_max",
     "laplacian",
     "laplacian_encoding",
+    "load",
     "log_determinant",
     "nn",
     "random_walk_encoding",
     "read_mesh",
+    "save",
     "smoothness",
     "spectral_bisection",
     "spectral_clustering",

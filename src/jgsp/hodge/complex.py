@@ -332,6 +332,13 @@ class Complex:
             self._members and unions.padded_members(self._members, sizes),
         )
 
+    def _padded_to(self, sizes: Any, total: int) -> "Complex":
+        """Pad so that signals on each rank, and on all together, have these lengths."""
+        own = list(self.padding_sizes())
+        own[0], own[5:7], own[13::4] = total, sizes[:2], sizes
+        own[9:11] = max(own[9], sizes[2]), sizes[1]  # The dual has a node for each face.
+        return self.padded(*own)
+
     def _rank(self, k: Any, *, stacked: bool = False) -> int:
         """Check a rank, and that this is one complex."""
         if self._counts.ndim > 1 and not stacked:

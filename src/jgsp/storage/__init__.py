@@ -1,0 +1,5 @@
+"""Saving objects to files that every later release opens."""
+
+from jgsp.storage.files import load, save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,82 @@
+"""Operators and their bases."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from jgsp.engine.blocks import Blocks
+from jgsp.engine.padding import bucket, resize
+from jgsp.graphs.batching import unstacked
+from jgsp.hodge import HodgeBasis
+from jgsp.operators import Operator
+from jgsp.spectral import Basis, Encoding
+from jgsp.storage import matrices
+from jgsp.storage.kinds import Inline, Kind, OnDevice, constructed
+from jgsp.storage.structures import check_room, checked_members, member_sizes
+
+_PAIRS = "eigenvalues eigenvectors frequencies mask dual operator cuts_eigenspace"
+
+
+def _described(operator: Operator) -> dict[str, Any]:
+    matrix = matrices.described(operator._matrix)
+    return {
+        "size": operator.size,
+        "hermitian": operator.hermitian,
+        "shift": operator.shift,
+        "bounds": OnDevice(np.asarray(operator.bounds)),
+        "spanned": OnDevice(np.asarray(operator._attained)),
+        "limits": operator._limits,
+        "members": member_sizes(operator._members, matrix.get("num_nodes", operator.size)),
+        **matrix,
+    }
+
+
+def _operator(
+    size: int,
+    hermitian: bool,
+    shift: bool,
+    bounds: Any,
+    spanned: Any,
+    limits: Any,
+    members: Any,
+    **matrix: Any,
+) -> Operator:
+    nodes = matrix.get("num_nodes", size)
+    if nodes > size:
+        raise ValueError(f"An operator of size {size:,} has {nodes:,} nodes.")
+    check_room(size)
+    if members is not None:
+        ids = np.repeat(np.arange(len(members), dtype=np.int32), checked_members(members, nodes))
+        largest = size if nodes < size else bucket(int(members.max()))
+        members = Blocks(resize(ids, bucket(size)), len(members), largest)
+    built = matrices.built(size, **matrix)
+    return Operator(built, bounds, spanned, members, size, hermitian, shift, limits)
+
+
+def _stack(items: list[Operator]) -> Any:
+    layouts = [layout for item in items if (layout := item._matrix.layout) is not None]
+    if layouts:
+        sizes = np.max([(layout.tiers, len(layout.component_sizes)) for layout in layouts], axis=0)
+        items = [replace(item, _matrix=matrices.widened(item._matrix, *sizes)) for item in items]
+    items = [
+        replace(item, _members=item._members and replace(item._members, largest=item.size))
+        for item in items
+    ]
+    return jax.tree.map(lambda *leaves: jax.device_put(np.stack(leaves)), *items)
+
+
+KINDS = [
+    Kind(
+        "operator_stack",
+        (Operator,),
+        lambda operators: {"items": Inline(unstacked(operators))},
+        _stack,
+        lambda operator: operator.bounds.ndim > 1,
+    ),
+    Kind("operator", (Operator,), _described, _operator),
+    constructed("basis", Basis, _PAIRS),
+    constructed("hodge_basis", HodgeBasis, _PAIRS, rank="k", signs="_signs", signed="_signed"),
+    constructed("encoding", Encoding, "vectors eigenvalues mask"),
+]
