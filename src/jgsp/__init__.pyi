@@ -1,4 +1,5 @@
-from . import datasets, filters, gp, graphs, hodge, nn
+from . import datasets, filters, gp, graphs, hodge, nn, plot, signal
+from .explorer import explore
 from .filters import apply
 from .filters.estimates import (
     Estimate,
@@ -10,7 +11,11 @@ from .filters.estimates import (
 from .filters.frames import atoms, frame_bounds, invert, synthesize
 from .filters.windows import inverse_windowed_fourier, windowed_fourier
 from .graphs import Graph, connected_components, stack, stack_edges, union
+from .io.flows import read_flows
+from .io.graphs import read_graph, write_graph
 from .io.meshes import read_mesh
+from .io.signals import read_signals
+from .io.writing import write_signals
 from .operators import (
     Operator,
     adjacency,
@@ -59,6 +64,7 @@ __all__ = [
     "degree",
     "divergence",
     "eigenmap",
+    "explore",
     "fiedler",
     "filters",
     "fourier_basis",
@@ -78,9 +84,14 @@ __all__ = [
     "load",
     "log_determinant",
     "nn",
+    "plot",
     "random_walk_encoding",
+    "read_flows",
+    "read_graph",
     "read_mesh",
+    "read_signals",
     "save",
+    "signal",
     "smoothness",
     "spectral_bisection",
     "spectral_clustering",
@@ -92,4 +103,6 @@ __all__ = [
     "trace",
     "union",
     "windowed_fourier",
+    "write_graph",
+    "write_signals",
 ]

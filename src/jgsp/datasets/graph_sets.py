@@ -1,7 +1,10 @@
 """Sets of graphs in the format of the TU Dortmund collection."""
 
+import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from jgsp.datasets.arrays import check_range, checked, read_numbers
 from jgsp.datasets.store import Files, Root, dataset, plain
 from jgsp.graphs import Graph
 from jgsp.graphs.edges import group_pairs
+from jgsp.io.atomic import PathLike
 
 URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 
@@ -23,6 +27,7 @@ class GraphData:
             node labels. One column of ones if the set has neither.
         labels: Classes from 0, shape ``(G,)``. A set without classes gives its float32 targets,
             shape ``(G,)``, or ``(G, T)`` if there are several.
+        label_values: The labels as the files give them, such as -1 and 1.
         num_classes: ``None`` for such a regression set.
         num_attributes: How many leading columns of a signal are attributes.
         edge_attributes: For each graph, one float32 row for each of its ``edges``; or ``None``.
@@ -31,6 +36,7 @@ class GraphData:
     graphs: list[Graph]
     signals: list[np.ndarray]
     labels: np.ndarray
+    label_values: np.ndarray
     num_classes: int | None
     num_attributes: int
     edge_attributes: list[np.ndarray] | None
@@ -40,23 +46,28 @@ class GraphData:
         return f"GraphData({len(self.graphs)} graphs, {self.signals[0].shape[1]} features, {task})"
 
 
-def tu(name: str, root: Root = None) -> GraphData:
+def tu(name: PathLike, root: Root = None) -> GraphData:
     """Load a set of the TU collection (Morris et al. 2020), or any other in its format.
 
     Repeated rows are one edge, which keeps the orientation and the attributes of the first. The
     graphs are undirected if every arc in the set has a reverse with the same label.
 
     Args:
-        name: Such as ``"MUTAG"``, ``"PROTEINS"`` or ``"NCI1"``, spelt as in the collection.
+        name: Such as ``"MUTAG"``, ``"PROTEINS"`` or ``"NCI1"``, spelt as in the collection; or
+            the ``Path`` of a set's own folder or archive.
         root: The folder that holds ``tu/MUTAG.zip``, or the unpacked ``tu/MUTAG/``.
     """
-    zipped = {f"tu/{plain(name)}.zip": f"{URL}/{name}.zip"}
-    with dataset(root, zipped, {f"tu/{name}": None}) as files:
+    with _opened(name, root) as files:
+        if not isinstance(name, str):
+            found = [
+                file.removesuffix("_A.txt") for file in files.members if file.endswith("_A.txt")
+            ]
+            name = found[0] if len(found) == 1 else Path(name).stem
         with files.open(f"{name}_graph_indicator.txt") as file:
             owners = checked(read_numbers(file, int), "the table", int, None, 1)[:, 0]
             check_range(owners, "graph", 1, len(owners))
         sizes = np.bincount(owners)[1:]
-        labels, num_classes = _targets(files, name, len(sizes))
+        labels, values, num_classes = _targets(files, name, len(sizes))
         signals, num_attributes = _signals(files, name, len(owners))
         with files.open(f"{name}_A.txt") as file:
             arcs = _arcs(read_numbers(file, int), owners)
@@ -84,10 +95,18 @@ def tu(name: str, root: Root = None) -> GraphData:
         graphs,
         [signals[rows] for rows in nodes],
         labels,
+        values,
         num_classes,
         num_attributes,
         None if attributes is None else [attributes[rows] for rows in edges],
     )
+
+
+def _opened(name: PathLike, root: Root) -> AbstractContextManager[Files]:
+    if isinstance(name, os.PathLike):
+        path = Path(name).absolute()
+        return dataset(path.parent, {path.name: None})
+    return dataset(root, {f"tu/{plain(name)}.zip": f"{URL}/{name}.zip"}, {f"tu/{name}": None})
 
 
 def _optional(files: Files, name: str, dtype: type, rows: int) -> np.ndarray | None:
@@ -97,15 +116,17 @@ def _optional(files: Files, name: str, dtype: type, rows: int) -> np.ndarray | N
         return read_numbers(file, dtype, rows)
 
 
-def _targets(files: Files, name: str, count: int) -> tuple[np.ndarray, int | None]:
+def _targets(files: Files, name: str, count: int) -> tuple[np.ndarray, np.ndarray, int | None]:
     classes = f"{name}_graph_labels.txt"
     if classes not in files:
         targets = _optional(files, f"{name}_graph_attributes.txt", np.float32, count)
         if targets is not None:
-            return targets[:, 0] if targets.shape[1] == 1 else targets, None
+            targets = targets[:, 0] if targets.shape[1] == 1 else targets
+            return targets, targets, None
     with files.open(classes) as file:
-        labels = _classes(checked(read_numbers(file, int), "the table", int, count, 1))
-    return labels, int(labels.max()) + 1
+        values = checked(read_numbers(file, int), "the table", int, count, 1)
+    labels = _classes(values)
+    return labels, values[:, 0], int(labels.max()) + 1
 
 
 def _signals(files: Files, name: str, count: int) -> tuple[np.ndarray, int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.tracing import is_traced
+from jgsp.graphs.edges import group_pairs
 
 
 def as_csr(matrix: Any, *, square: bool = True) -> Any:
@@ -127,13 +128,15 @@ def read_jraph(graphs: Any) -> tuple[dict[str, Any], np.ndarray | None]:
     return fields, sizes if len(sizes) > 1 else None
 
 
-def is_symmetric(arcs: np.ndarray, weights: np.ndarray, types: np.ndarray | None) -> bool:
-    """Tell whether every arc has a reverse of the same type and, up to rounding, weight."""
-    types = np.zeros(len(arcs), int) if types is None else types
-    forward, backward = np.lexsort((*arcs.T, types)), np.lexsort((*arcs.T[::-1], types))
-    return np.array_equal(arcs[forward], arcs[backward, ::-1]) and _equal_up_to_rounding(
-        weights[forward], weights[backward]
-    )
+def one_way_half(arcs: np.ndarray, weights: np.ndarray, types: Any) -> np.ndarray | None:
+    """Give the first arc of each pair, if all have a reverse of like type and weight.
+
+    No arc may be listed twice. Weights may differ by rounding.
+    """
+    repeats = group_pairs(arcs, directed=False, types=types)
+    firsts, groups = (np.arange(len(arcs)),) * 2 if repeats is None else repeats
+    is_paired = 2 * len(firsts) == len(arcs) + np.count_nonzero(arcs[:, 0] == arcs[:, 1])
+    return firsts if is_paired and _equal_up_to_rounding(weights, weights[firsts][groups]) else None
 
 
 def write_scipy(edges: np.ndarray, weights: np.ndarray, size: int, *, directed: bool) -> Any:

@@ -110,7 +110,8 @@ class Graph:
                     values = resize(values, len(repeats[0]))
                 else:
                     values = merged_weights(edges, values, *repeats, duplicates)
-                edges, types = edges[repeats[0]], None if types is None else types[repeats[0]]
+                edges = edges.take(repeats[0], axis=0)
+                types = None if types is None else types[repeats[0]]
             if coordinates is not None:
                 coordinates = _one_each(as_inexact(coordinates), num_nodes, "coordinates")
         with eager_unless_traced():
@@ -162,9 +163,21 @@ class Graph:
     @classmethod
     def _from_arcs(cls, fields: dict[str, Any], sizes: Any, duplicates: Duplicates) -> "Graph":
         graph = cls.from_edges(**fields, directed=True, duplicates=duplicates)
-        if convert.is_symmetric(*graph._on_host()):
-            graph = graph.undirected(duplicates=None if fields["weights"] is None else "mean")
+        graph = graph._undirected_if_symmetric()
         return graph if sizes is None else graph._as_union(sizes)
+
+    def _undirected_if_symmetric(self) -> "Graph":
+        arcs, weights, types = self._on_host()
+        rows = convert.one_way_half(arcs, weights, types)
+        if rows is None:
+            return self
+        graph = Graph.from_edges(
+            arcs[rows],
+            weights[rows],
+            num_nodes=self.num_nodes,
+            types=None if types is None else types[rows],
+        )
+        return replace(graph, coordinates=self.coordinates, _names=self._names)
 
     @property
     def num_edges(self) -> int:
@@ -286,6 +299,7 @@ class Graph:
         if len(shape) < 2:  # JAX also builds graphs whose leaves are placeholders.
             return f"Graph({self.num_nodes} nodes)"
         stack = "".join(f"stack of {n}, " for n in shape[:-2])
+        stack += "" if self._members is None else f"union of {self.num_graphs}, "
         kind = "directed" if self.directed else "undirected"
         return f"Graph({stack}{self.num_nodes} nodes, {shape[-2]} edges, {kind})"
 

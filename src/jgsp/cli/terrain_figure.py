@@ -1,26 +1,13 @@
 """The demo's figure."""
 
-import os
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
-from jgsp.cli.demo import Outcome
+from jgsp.cli.terrain import Outcome
 
 
-def check_destination(path: Path) -> None:
-    """Refuse a path that the figure could not be saved to, before any work is done."""
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ValueError(f"Cannot save to {path}: the name must end in .png, .pdf or .svg.")
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise ValueError(f"Cannot save to {path}: name a file in a folder that you can write to.")
-
-
-def draw(outcome: Outcome) -> Figure:
+def draw(figure: Figure, outcome: Outcome) -> None:
     """Show the terrain, the noisy and the denoised readings, and the learned response."""
-    figure = Figure(figsize=(11, 9.6), layout="constrained")
     *maps, curves = figure.subplots(2, 2).ravel()
     panels = {f"Terrain at {len(outcome.truth):,} sensors": outcome.truth}
     for title, name in ("Noisy", "noisy input"), ("Denoised", "learned filter"):
@@ -45,12 +32,3 @@ def draw(outcome: Outcome) -> Figure:
     curves.set(title="Learned response", xlabel="graph frequency λ", ylabel="gain")
     curves.grid(alpha=0.3)
     curves.legend()
-    return figure
-
-
-def save(figure: Figure, path: Path) -> None:
-    """Write the figure whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".jgsp-") as folder:
-        draft = Path(folder, path.name)
-        figure.savefig(draft, dpi=110, bbox_inches="tight")
-        draft.replace(path)

@@ -1,0 +1,123 @@
+"""The options that say how to read files, which the commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from jgsp.cli.messages import step
+
+GraphFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="GRAPH", help="An edge list, or a GraphML, GEXF, GML, Pajek, matrix or mesh file."
+    ),
+]
+Laplacian = Annotated[
+    Literal["combinatorial", "symmetric", "random_walk", "signed", "magnetic", "directed"],
+    typer.Option(metavar="KIND", help="Or symmetric, random_walk, signed, magnetic or directed."),
+]
+
+
+def _option(text: str, *names: str, panel: str = "Reading files", **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is an option."""
+
+    directed: Annotated[
+        bool | None, _option("Overrule what the file says.", "--directed/--undirected")
+    ] = None
+    weight: Annotated[str | None, _option("The column of the weights.", metavar="COLUMN")] = None
+    unweighted: Annotated[bool, _option("Ignore any weights.", "--unweighted")] = False
+    duplicates: Annotated[
+        Literal["sum", "mean", "max"] | None, _option("How to merge repeated edges.")
+    ] = None
+    ends: Annotated[
+        tuple[str, str] | None, _option("The columns of the nodes.", metavar="SOURCE TARGET")
+    ] = None
+    header: Annotated[
+        bool | None, _option("Whether an edge list starts with headings.", "--header/--no-header")
+    ] = None
+    delimiter: Annotated[str | None, _option("What parts the cells.", metavar="CHAR")] = None
+    decimal: Annotated[Literal[".", ","] | None, _option("The decimal mark.")] = None
+    comments: Annotated[str | None, _option("What starts a comment.", metavar="CHARS")] = None
+    encoding: Annotated[str, _option("If not UTF-8.", metavar="NAME")] = "utf-8"
+    variable: Annotated[str | None, _option("The matrix in a MATLAB file.", metavar="NAME")] = None
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        """The options that hold for every table."""
+        delimiter = "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
+        names = "decimal", "comments", "encoding"
+        return {"delimiter": delimiter, **{name: getattr(self, name) for name in names}}
+
+    def graph(self, path: Path) -> Any:
+        from jgsp import read_graph
+
+        if self.unweighted and self.weight is not None:
+            raise ValueError("--weight and --unweighted contradict each other. Drop one.")
+        names = "directed", "duplicates", "ends", "header", "variable"
+        options = {name: getattr(self, name) for name in names} | self.dialect
+        with step(f"Reading {path}"):
+            graph = read_graph(path, weight=False if self.unweighted else self.weight, **options)
+        if not graph.num_nodes:
+            raise ValueError(f"{path} has no nodes. List one edge a row.")
+        return graph
+
+
+@dataclass(frozen=True)
+class Joining:
+    """Each field is an option."""
+
+    column: Annotated[
+        list[str] | None,
+        _option("A column to read; by default all numbers.", "--column", "-c", panel="Signals"),
+    ] = None
+    missing: Annotated[
+        float | None, _option("The value where the table has none.", panel="Signals")
+    ] = None
+    skip_unknown: Annotated[
+        bool, _option("Pass over names that are no nodes.", "--skip-unknown", panel="Signals")
+    ] = False
+
+    def signals(self, path: Path, graph: Any, reading: Reading) -> Any:
+        from jgsp import read_signals
+
+        options = {"missing": self.fill, "skip_unknown": self.skip_unknown} | reading.dialect
+        with step(f"Reading {path}"):
+            return read_signals(path, graph, self.column or None, **options)
+
+    @property
+    def fill(self) -> float | None:
+        if self.missing is not None and not abs(self.missing) < float("inf"):
+            raise ValueError(f"--missing must be a finite number, not {self.missing}.")
+        return self.missing
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread parameters of the two types above into options, and compute in double precision."""
+    own = inspect.signature(function).parameters
+    groups = {name: p.annotation for name, p in own.items() if p.annotation in (Reading, Joining)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(function)
+    def run(**values: Any) -> None:
+        import jax
+
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+        with jax.enable_x64(True):
+            function(**values)
+
+    spread = [p for name in own for p in (fields[name].values() if name in groups else [own[name]])]
+    named = [p.replace(kind=p.KEYWORD_ONLY) for p in spread]
+    run.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in named}
+    return run

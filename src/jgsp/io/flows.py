@@ -1,0 +1,101 @@
+"""Values on edges, read from tables and joined to a graph by the names of their ends."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from jgsp.engine.arguments import check_choice
+from jgsp.graphs.pairs import pair_keys
+from jgsp.io import edge_lists
+from jgsp.io.atomic import PathLike
+from jgsp.io.files import read_text, reading
+from jgsp.io.names import Directory, graph_of
+from jgsp.io.sheets import Sheet
+from jgsp.io.tables import Column, Columns, Table
+
+
+def read_flows(
+    path: PathLike,
+    complex: Any,
+    columns: Columns = None,
+    *,
+    duplicates: Literal["sum", "mean"] | None = None,
+    missing: float | None = None,
+    ends: tuple[Column, Column] | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    comments: str | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Read flows from an edge list whose rows have any order and direction.
+
+    A row that runs against its edge changes sign. The arguments that are not listed are those of
+    :func:`read_signals` and :func:`read_graph`.
+
+    Args:
+        complex: A complex, or a graph with one edge a pair of nodes.
+        duplicates: How to merge rows on one edge, as in :func:`jgsp.hodge.flow_from_pairs`.
+
+    Returns:
+        A row for each of ``complex.edges``, in their order, and a column for each flow.
+    """
+    check_choice("duplicates", duplicates, (None, "sum", "mean"))
+    check_choice("decimal", decimal, (None, ".", ","))
+    directory, edges = Directory(graph_of(complex)), graph_of(complex)._on_host(weights=False)[0]
+    with reading(path):
+        sheet = Sheet(read_text(path, encoding), delimiter, comments)
+        table, _, others = pairs = edge_lists.find_pairs(sheet, ends, header)
+        chosen = table.measured(others, columns)
+        values = np.stack([table.filled(i, decimal, missing) for i in chosen], 1)
+        listed, names = edge_lists.nodes_of(pairs)
+        # Tables of all pairs show that nothing flows from a node to itself.
+        is_idle = (listed[:, 0] == listed[:, 1]) & ~np.nan_to_num(values).any(axis=1)
+        table, listed, values = table.without(is_idle), listed[~is_idle], values[~is_idle]
+        nodes = directory.find(names)[listed]
+        places = _places(edges, nodes, len(directory.names))
+        if (places < 0).any():
+            row = int(np.argmin(places))
+            raise ValueError(
+                f"line {table.line(row)} joins {names[listed[row, 0]]!r} and "
+                f"{names[listed[row, 1]]!r}, which is no edge. Correct it, or remove it."
+            )
+        signs = np.where(edges[places, 0] == nodes[:, 0], 1, -1)
+        flows = _merged(table, places, signs, values, len(edges), duplicates)
+        index = pd.MultiIndex([directory.names] * 2, edges.T, names=["source", "target"])
+        if missing is None and np.isnan(flows).any():
+            raise ValueError(
+                f"it lacks the edge {index[np.isnan(flows).any(axis=1).argmax()]}. "
+                "Add it, or give all such edges a value, as with missing=0."
+            )
+    flows[np.isnan(flows)] = missing
+    return pd.DataFrame(flows, index, list(map(table.title, chosen)))
+
+
+def _places(edges: np.ndarray, pairs: np.ndarray, size: int) -> np.ndarray:
+    """Give the edge that joins each pair, or -1."""
+    own, wanted = (pair_keys(u.astype(np.int64), v, size) for u, v in (edges.T, pairs.T))
+    if not (index := pd.Index(own)).is_unique:
+        raise ValueError("the graph joins a pair more than once. Pass graph.undirected().")
+    return np.where((pairs < 0).any(axis=1), -1, index.get_indexer(wanted))
+
+
+def _merged(
+    table: Table, places: np.ndarray, signs: np.ndarray, values: Any, size: int, rule: str | None
+) -> np.ndarray:
+    signed = signs[:, None] * values
+    groups = pd.DataFrame(signed).groupby(places)
+    merged = groups.sum(min_count=1) if rule == "sum" else groups.mean()
+    flows = merged.reindex(range(size)).to_numpy(copy=True)
+    if rule is None:
+        counts, balance = np.bincount(places)[places], np.bincount(places, signs)[places]
+        differs = ((signed != flows[places]) & ~np.isnan(signed)).any(axis=1)
+        is_bad = (counts > 2) | ((counts == 2) & (differs | (balance != 0)))
+        if is_bad.any():
+            first, second = np.flatnonzero(places == places[is_bad.argmax()])[:2].tolist()
+            raise ValueError(
+                f"lines {table.line(first)} and {table.line(second)} are on one edge, and are not "
+                'exact opposites. Pass duplicates="sum" for the net flow, or "mean" to average.'
+            )
+    return flows

@@ -1,0 +1,153 @@
+"""Adjacency matrices in Matrix Market, SciPy's and MATLAB's files."""
+
+import re
+import struct
+import zlib
+from io import BytesIO
+from typing import IO, Any
+from zipfile import ZipFile
+
+import numpy as np
+import scipy.io
+from scipy import sparse
+
+from jgsp.graphs import Graph
+from jgsp.io.files import check_declared_nodes, check_unpacked, line_at, parsing
+from jgsp.io.listing import Listing
+
+MARKET_BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
+_USUAL_NAMES = "w", "a", "adj", "adjacency", "network"
+
+
+def read_market(data: bytes) -> Listing:
+    if not (banner := MARKET_BANNER.match(data)):
+        raise ValueError("its first line must begin with %%MatrixMarket. Add that line.")
+    text = b"%%MatrixMarket" + data[banner.end() :].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    with parsing("Matrix Market"):
+        rows, columns, entries, _, field, symmetry = scipy.io.mminfo(BytesIO(text))
+    _check_shape((rows, columns), len(data))
+    if entries > len(data):
+        raise ValueError(f"it declares {entries:,} entries, which it is too short to hold.")
+    # SciPy would read 1,5 as 1, and an integer 1.5 too.
+    body = re.match(rb"(\s*%[^\n]*)*", text).end()  # type: ignore[union-attr]
+    if (comma := text.find(b",", body)) >= 0:
+        raise ValueError(f"line {line_at(text, comma)} has a comma. Write decimal points.")
+    text = re.sub(rb"(?i)integer", b"real", text[:body], count=1) + text[body:] + b"\n"
+    with parsing("Matrix Market"):
+        matrix = sparse.coo_array(scipy.io.mmread(BytesIO(text)))
+    listing = _listing(matrix, first=1, is_weighted=field != "pattern")
+    if symmetry == "symmetric":
+        return listing.take(np.flatnonzero(matrix.row >= matrix.col), is_arc=False)
+    return listing
+
+
+def read_npz(data: bytes) -> Listing:
+    with parsing(".npz"):
+        sizes = {entry.filename: entry.file_size for entry in ZipFile(BytesIO(data)).infolist()}
+    check_unpacked(sum(sizes.values()), len(data))
+    if "format.npy" not in sizes:
+        raise ValueError(
+            "it was not written by scipy.sparse.save_npz. Open it with numpy.load, and pass its "
+            "arrays to Graph.from_edges or Graph.from_adjacency."
+        )
+    with parsing(".npz"):
+        matrix = sparse.load_npz(BytesIO(data))
+    return _listing(_checked(matrix, len(data)), first=0)
+
+
+def read_matlab(data: bytes, variable: str | None) -> Listing:
+    if data.startswith(b"MATLAB 7.3"):
+        raise ValueError("it is in MATLAB's HDF5 format. Save it there with the option -v7.")
+    with parsing("MATLAB"):
+        size = _unpacked_size(data)
+    check_unpacked(size, len(data))
+    with parsing("MATLAB"):
+        found = scipy.io.loadmat(BytesIO(data))
+    for name, value in list(found.items()):  # SuiteSparse has Problem.A, and GSPBox G.W.
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            found |= {f"{name}.{field}": value[field].item() for field in value.dtype.names}
+    arrays = {
+        name: value
+        for name, value in found.items()
+        if np.ndim(value) == 2 and value.dtype.kind in "biufc"
+    }
+    matrix = _checked(arrays[_matrix_name(arrays, variable)], size)
+    points = [
+        value
+        for name, value in arrays.items()
+        if name.rpartition(".")[2].lower() in ("xy", "xyz", "coords", "coordinates", "pos")
+        and value.shape in ((matrix.shape[0], 2), (matrix.shape[0], 3))
+    ]
+    return _listing(matrix, first=1, coordinates=points[0] if points else None)
+
+
+def _matrix_name(arrays: dict[str, Any], variable: str | None) -> str:
+    square = [name for name, value in arrays.items() if value.shape[0] == value.shape[1]]
+    if variable in square:
+        return str(variable)
+    large = [name for name in square if arrays[name].shape[0] > 1]
+    usual = [name for name in large if name.rpartition(".")[2].lower() in _USUAL_NAMES]
+    is_gspbox = {"G.W", "G.A"} == set(usual)  # Its A only marks where W is not zero.
+    if variable is None and len(chosen := ["G.W"] if is_gspbox else usual or large) == 1:
+        return chosen[0]
+    if not square:
+        raise ValueError("it holds no square matrix. Save the adjacency matrix in it.")
+    raise ValueError(
+        f"its square matrices are {', '.join(square[:20])}. "
+        f'Name the adjacency matrix, as with variable="{(large or square)[0]}".'
+    )
+
+
+def _unpacked_size(data: bytes) -> int:
+    """Add up the sizes that the variables declare: each compressed one starts with its own."""
+    if data[126:128] not in (b"IM", b"MI"):
+        return len(data)
+    tag, offset, total = struct.Struct("<II" if data[126:128] == b"IM" else ">II"), 128, 0
+    while offset < len(data):
+        kind, size = tag.unpack_from(data, offset)
+        offset += tag.size + size
+        if kind == 15:
+            start = data[offset - size : offset - size + 1024]
+            size = tag.unpack(zlib.decompressobj().decompress(start, tag.size))[1]
+        total += size
+    return total
+
+
+def _check_shape(shape: tuple[int, ...], size: int) -> None:
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"its matrix has shape {shape}, but an adjacency matrix is square.")
+    check_declared_nodes(shape[0], size)
+
+
+def _checked(matrix: Any, size: int) -> Any:
+    _check_shape(matrix.shape, size)
+    with parsing("matrix"):
+        if hasattr(matrix, "check_format"):  # SciPy trusts the indices otherwise.
+            matrix.check_format(full_check=True)
+        return sparse.coo_array(matrix)
+
+
+def _listing(matrix: Any, first: int, is_weighted: bool = True, coordinates: Any = None) -> Listing:
+    """Name the nodes by their numbers, if the format counts from 1."""
+    if matrix.dtype.kind == "c":
+        raise ValueError("its matrix is complex, but weights are real. Save its absolute values.")
+    matrix.eliminate_zeros()
+    size, edges = matrix.shape[0], np.c_[matrix.row, matrix.col]
+    names = list(map(str, range(1, size + 1))) if first else None
+    weights = matrix.data.astype(float) if is_weighted else None
+    return Listing(edges, weights, size, names, "unless mirrored", coordinates=coordinates)
+
+
+def write_market(file: IO[bytes], graph: Graph) -> None:
+    scipy.io.mmwrite(file, graph.to_scipy(), symmetry="general" if graph.directed else "symmetric")
+
+
+def write_npz(file: IO[bytes], graph: Graph) -> None:
+    sparse.save_npz(file, graph.to_scipy())
+
+
+def write_matlab(file: IO[bytes], graph: Graph) -> None:
+    variables = {"A": graph.to_scipy().astype(float)}  # MATLAB's sparse matrices are double.
+    if graph.coordinates is not None:
+        variables["coordinates"] = np.asarray(graph.coordinates, float)
+    scipy.io.savemat(file, variables)
