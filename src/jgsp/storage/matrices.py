@@ -65,13 +65,13 @@ def built(size: int, reversible: bool, mass: Any, balance: Any, entries: Any, **
             return None
         return np.asarray(resize(values, layout.rows, fill))[np.asarray(layout.order)]
 
-    values = np.zeros(layout.columns.shape, entries.dtype)
+    values: Any = np.zeros(layout.columns.shape, entries.dtype)
     np.add.at(values.reshape(-1), slots, np.asarray(entries))
     if diagonal is not None:
         values = np.r_[values, at_rows(diagonal, 0).reshape(-1, SLICE)]
-    arrays = jax.device_put((values, at_rows(mass, 1), at_rows(balance, 1), inner))
     differences = diagonal is None and inner is None
-    matrix = Matrix(layout, *arrays, differences=differences, reversible=reversible)
+    mass, balance = at_rows(mass, 1), at_rows(balance, 1)
+    matrix = jax.device_put(Matrix(layout, values, mass, balance, inner, differences, reversible))
     is_mirrored = not matrix.is_self_transposed
     return matrix if is_mirrored else replace(matrix, layout=replace(layout, mirror=None))
 

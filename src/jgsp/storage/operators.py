@@ -13,8 +13,8 @@ from jgsp.hodge import HodgeBasis
 from jgsp.operators import Operator
 from jgsp.spectral import Basis, Encoding
 from jgsp.storage import matrices
+from jgsp.storage.graphs import check_room, checked_members, member_sizes
 from jgsp.storage.kinds import Inline, Kind, OnDevice, constructed
-from jgsp.storage.structures import check_room, checked_members, member_sizes
 
 _PAIRS = "eigenvalues eigenvectors frequencies mask dual operator cuts_eigenspace"
 

@@ -12,7 +12,7 @@ from jgsp.storage.container import Tensors
 from jgsp.storage.kinds import LITERALS, MAX_DEPTH, Inline, Kind, OnDevice, Tensor
 
 _TABLES = {
-    "": ("arrays", "sequences", "structures", "operators", "responses"),
+    "": ("arrays", "sequences", "graphs", "complexes", "operators", "responses"),
     "gp": ("processes",),
     "nn": ("models",),
 }
@@ -77,7 +77,8 @@ class Writer:
         try:
             if isinstance(value, jax.core.Tracer):
                 raise TypeError("It is traced. Save outside jit, vmap and grad.")
-            kind = next((kind for kind in kinds_of(type(value)) if kind.applies(value)), None)
+            cls: type = type(value)
+            kind = next((kind for kind in kinds_of(cls) if kind.applies(value)), None)
             if kind is None:
                 raise TypeError(_refusal(value))
             fields = kind.describe(value)
