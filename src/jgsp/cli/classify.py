@@ -112,7 +112,7 @@ def _collection(source: Path, column: str | None, reading: Reading, inputs: list
             data = jgsp.datasets.tu(str(source) if is_name else source)
         if data.num_classes is None:
             raise ValueError(f"{source} has targets, not classes. Use jgsp.gp.GraphRegressor.")
-        items = list(zip(data.graphs, data.signals, strict=True))
+        items: list[Any] = list(zip(data.graphs, data.signals, strict=True))
         return np.arange(1, len(items) + 1), items, data.label_values.astype(str)
 
     files, tables, classes = read_index(source, column, **reading.dialect)

@@ -85,7 +85,7 @@ def spectrum(
     if vectors and signals:
         raise ValueError("--vectors gives a row for each node, so it takes no signals. Drop one.")
     graph = reading.graph(file)
-    x = signals and joining.signals(signals, graph, reading)
+    x: Any = signals and joining.signals(signals, graph, reading)
     L = jgsp.laplacian(graph, laplacian)
     if k is not None and k > graph.num_nodes:
         raise ValueError(f"-k may be at most the number of nodes, {graph.num_nodes:,}, not {k:,}.")
@@ -212,7 +212,7 @@ def explore(
 ) -> None:
     """Write a web page on which to see what filters do on a graph."""
     outputs.check(output, (".html", ".htm"), [file, signals])
-    graph = file and reading.graph(file)
+    graph = reading.graph(file) if file else None
     x = signals and dict(joining.signals(signals, graph, reading).items())
     with step("Making the page"):
         jgsp.explore(graph, x, kind=laplacian, title=file.name if file else None).save(output)

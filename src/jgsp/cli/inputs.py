@@ -90,7 +90,7 @@ class Joining:
     def signals(self, path: Path, graph: Any, reading: Reading) -> Any:
         from jgsp import read_signals
 
-        options = {"missing": self.fill, "skip_unknown": self.skip_unknown} | reading.dialect
+        options: Any = {"missing": self.fill, "skip_unknown": self.skip_unknown} | reading.dialect
         with step(f"Reading {path}"):
             return read_signals(path, graph, self.column or None, **options)
 

@@ -63,7 +63,8 @@ class OneLineErrors(TyperGroup):
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: tell(message)
-                status = super().main(*args, **options | {"standalone_mode": False})
+                options["standalone_mode"] = False
+                status = super().main(*args, **options)
         except BrokenPipeError:  # The reader, such as head, has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             status = 1

@@ -10,6 +10,7 @@ from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.tracing import is_traced, known, require
+from jgsp.graphs.repeats import repeated_rows
 
 Duplicates = Literal["sum", "mean", "max"] | None
 
@@ -87,56 +88,33 @@ def group_pairs(
     edges: np.ndarray, *, directed: bool, types: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Find repeated edges: give each group's first edge and each edge's group, or ``None``."""
-    keys = _keys(edges, directed)
-    if types is not None:
-        keys = np.unique(keys, return_inverse=True)[1] << 31 | types
-    repeats, originals = _repeats(keys)
+    columns = [*edges.T] if types is None else [*edges.T, types]
+
+    def identity(rows: Any) -> list[np.ndarray]:
+        tails, heads, *kinds = (column[rows] for column in columns)
+        if directed:
+            return [tails, heads, *kinds]
+        return [np.minimum(tails, heads), np.maximum(tails, heads), *kinds]
+
+    repeats, originals = repeated_rows(identity, len(edges))
     if not len(repeats):
         return None
-    is_first = np.ones(len(keys), bool)
+    is_first = np.ones(len(edges), bool)
     is_first[repeats] = False
-    groups = np.cumsum(is_first, out=keys)
+    groups = np.cumsum(is_first)
     groups -= 1
     groups[repeats] = groups[originals]
     return np.flatnonzero(is_first), groups
 
 
-def _keys(edges: np.ndarray, directed: bool) -> np.ndarray:
-    tails, heads = edges.T
-    halves = np.empty((len(edges), 2), np.int32)
-    halves[:, 0] = tails if directed else np.minimum(tails, heads)
-    halves[:, 1] = heads if directed else np.maximum(tails, heads)
-    return halves.view(np.int64).ravel()
-
-
-def _repeats(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the places whose key came before, and where it first did.
-
-    Sorting integers is several times faster than ordering them, so each holds a hash and a place.
-    """
-    bits = np.uint64(len(keys).bit_length())
-    is_place = (np.uint64(1) << bits) - np.uint64(1)
-    packed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    packed &= ~is_place
-    packed |= np.arange(len(keys), dtype=np.uint32)
-    packed.sort()
-    later = 1 + np.flatnonzero(packed[1:] ^ packed[:-1] <= is_place)
-    starts = np.maximum.accumulate(np.where(np.diff(later, prepend=-1) > 1, later - 1, 0))
-    repeats, originals = ((packed[rows] & is_place).astype(np.int64) for rows in (later, starts))
-    is_chance = keys[repeats] != keys[originals]
-    if is_chance.any():
-        others = repeats[is_chance]
-        _, firsts, groups = np.unique(keys[others], return_index=True, return_inverse=True)
-        originals[is_chance] = others[firsts[groups]]
-    is_repeat = repeats != originals
-    return repeats[is_repeat], originals[is_repeat]
-
-
-def are_mergeable(edges: np.ndarray, weights: Any, firsts: np.ndarray, groups: np.ndarray) -> Any:
-    """Tell which edges are listed for the first time, or only mirror that one, weight and all."""
-    leaders = firsts[groups]
-    mirrors = (np.bincount(groups)[groups] == 2) & (edges[:, 0] != edges[leaders, 0])
-    return (leaders == np.arange(len(edges))) | (mirrors & (weights == weights[leaders]))
+def mirrors(edges: np.ndarray, weights: Any, firsts: np.ndarray, groups: np.ndarray) -> Any:
+    """Give the repeats, and whether each is the only one and just its edge's reverse."""
+    is_first = np.zeros(len(edges), bool)
+    is_first[firsts] = True
+    later = np.flatnonzero(~is_first)
+    leaders, shared = firsts[groups[later]], groups[later]
+    is_reverse = (np.bincount(shared)[shared] == 1) & (edges[later, 0] != edges[leaders, 0])
+    return later, is_reverse & (weights[later] == weights[leaders])
 
 
 def merged_weights(
@@ -150,10 +128,10 @@ def merged_weights(
         return sums if rule == "sum" else sums / np.bincount(groups).astype(weights.dtype)
 
     values: Any = weights if known(weights) is None else known(weights)
-    allowed = are_mergeable(edges, values, firsts, groups)
+    later, allowed = mirrors(edges, values, firsts, groups)
 
     def message() -> str:
-        u, v = edges[firsts[groups[np.argmin(allowed)]]]
+        u, v = edges[firsts[groups[later[np.argmin(allowed)]]]]
         return (
             f"The pair ({u}, {v}) is listed more than once, with weights. "
             'Say how to merge repeats with duplicates="sum", "mean" or "max".'

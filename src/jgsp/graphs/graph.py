@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -31,7 +32,12 @@ from jgsp.graphs.pattern import Pattern
 class _Names:
     """Compares by identity, so that ``jit`` need not hash a million names at each call."""
 
-    values: tuple[Hashable, ...]
+    given: Any
+
+    @cached_property
+    def values(self) -> tuple[Hashable, ...]:
+        """A file's names stay in its Arrow array until they are needed."""
+        return self.given if isinstance(self.given, tuple) else tuple(self.given.to_pylist())
 
 
 @jax.tree_util.register_dataclass
@@ -98,20 +104,20 @@ class Graph:
             check_index_range(int(types.max(initial=0)), "edge types")
             types = types.astype(np.int32)
         if names is not None:
-            names = _one_each(tuple(names), num_nodes, "names")
+            names = _one_each(
+                names if hasattr(names, "to_pylist") else tuple(names), num_nodes, "names"
+            )
 
         with eager_unless_traced(weights, coordinates):
-            values = checked_weights(
-                np.ones(len(edges)) if weights is None else weights, len(edges)
-            )
+            values = None if weights is None else checked_weights(weights, len(edges))
             repeats = group_pairs(edges, directed=directed, types=types)
             if repeats is not None:
-                if weights is None and duplicates is None:
-                    values = resize(values, len(repeats[0]))
-                else:
+                if values is not None or duplicates == "sum":
+                    values = _ones(len(edges)) if values is None else values
                     values = merged_weights(edges, values, *repeats, duplicates)
                 edges = edges.take(repeats[0], axis=0)
                 types = None if types is None else types[repeats[0]]
+            values = _ones(len(edges)) if values is None else values
             if coordinates is not None:
                 coordinates = _one_each(as_inexact(coordinates), num_nodes, "coordinates")
         with eager_unless_traced():
@@ -302,6 +308,10 @@ class Graph:
         stack += "" if self._members is None else f"union of {self.num_graphs}, "
         kind = "directed" if self.directed else "undirected"
         return f"Graph({stack}{self.num_nodes} nodes, {shape[-2]} edges, {kind})"
+
+
+def _ones(count: int) -> Array:
+    return jax.device_put(np.ones(count, jax.dtypes.canonicalize_dtype(float)))
 
 
 def _one_each(values: Any, length: int, name: str) -> Any:

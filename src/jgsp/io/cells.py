@@ -34,8 +34,11 @@ class Body(NamedTuple):
         columns = self._arrow(pa.py_buffer(self.data)[self.start :], max(width, stored), is_quoted)
         if self.delimiter == " ":
             if not _is_full(columns, width) or self.data.find(b"\t", self.start) >= 0:
-                text = None if is_quoted else _squeezed(self.data[self.start :])
-                columns = text and self._arrow(pa.py_buffer(text), width, False)
+                if is_quoted:
+                    return None
+                columns = self._arrow(
+                    pa.py_buffer(_squeezed(self.data[self.start :])), width, False
+                )
             if not _is_full(columns, width):
                 return None
         elif columns and (b" " in self.data or not self.data.isascii() or self._has_stray_tabs()):

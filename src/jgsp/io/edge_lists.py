@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jgsp.engine.slices import in_threads
 from jgsp.io import headings
 from jgsp.io.listing import Listing
-from jgsp.io.names import number_nodes
+from jgsp.io.numbering import number_nodes
 from jgsp.io.numbers import is_number
 from jgsp.io.sheets import Row, Sheet
 from jgsp.io.tables import Column, Table, find_columns
@@ -61,6 +62,8 @@ def find_pairs(sheet: Sheet, ends: Ends, header: bool | None) -> Pairs:
     else:
         first = int(bool(top and len(top) > 2 and headings.key(top[0]) in ("", "id", "index")))
         second = first + 1
+        if top and len(top[second]) > 2 and headings.is_weight(top[second]):
+            raise ValueError("it has only one column of nodes before its weights. Add the other.")
     if top:
         table = _without_repeated_header(table, first, second)
     elif not is_sure:
@@ -73,11 +76,16 @@ def _header(sheet: Sheet, ends: Ends, header: bool | None) -> tuple[list[str] | 
     """Give the headings, the byte after them, and whether that is beyond doubt."""
 
     def is_named(row: Row) -> bool:
-        wanted = {headings.key(end) for end in ends or () if not str(end).isdecimal()}
+        wanted = {headings.key(str(end)) for end in ends or () if not str(end).isdecimal()}
         is_wanted = bool(wanted) and wanted <= set(map(headings.key, row.cells))
         return is_wanted or headings.named_ends(row.cells) is not None
 
     rows = sheet.rows
+    if rows and ends is None and header is None and headings.lists_nodes(rows[0].cells):
+        raise ValueError(
+            f"its columns {', '.join(rows[0].cells[:5])} describe nodes, not edges. "
+            "Give an edge list first, and such a table as its signals."
+        )
     width = Counter([len(row.cells) for row in reversed(rows)] or [0]).most_common(1)[0][0]
     if header is not False:
         for row in rows[:50]:
@@ -99,7 +107,7 @@ def _header(sheet: Sheet, ends: Ends, header: bool | None) -> tuple[list[str] | 
 
 def _is_title(cells: list[str], width: int, delimiter: str) -> bool:
     is_prose = delimiter == " " and len(cells) > width and not is_number(cells[0])
-    return is_prose or (sum(map(bool, cells)) == 1 and width > 1)
+    return is_prose or (sum(map(bool, cells)) == 1 < width and not is_number(cells[-1]))
 
 
 def _differs(top: list[str], rows: list[Row]) -> bool:
@@ -113,7 +121,9 @@ def _differs(top: list[str], rows: list[Row]) -> bool:
     if any(is_numeric[2:]) or not top[0]:
         return True
     is_new = not set(top[:2]) & {*below[0], *below[1]}
-    return is_new and (all(is_numeric[:2]) or headings.is_numbered_pair(*top[:2]))
+    return is_new and (
+        all(is_numeric[:2]) or headings.is_numbered_pair(*top[:2]) or top[1].casefold() == "weight"
+    )
 
 
 def _refuse_lone_first_row(table: Table, *ends: int) -> None:
@@ -135,20 +145,21 @@ def _refuse_lone_first_row(table: Table, *ends: int) -> None:
 def _without_repeated_header(table: Table, *ends: int) -> Table:
     """Files that were joined end to end repeat it."""
     first, second = ((table.columns[end], table.labels[end]) for end in ends)
-    if not pc.any(is_heading := pc.equal(*first)).as_py():
+    if not any(in_threads(lambda cells: pc.equal(cells, first[1]).true_count, first[0].chunks)):
         return table
-    return table.without(pc.and_(is_heading, pc.equal(*second)).to_numpy())
+    return table.without(pc.and_(pc.equal(*first), pc.equal(*second)).to_numpy())
 
 
-def nodes_of(pairs: Pairs) -> tuple[np.ndarray, list[str]]:
+def nodes_of(pairs: Pairs) -> tuple[np.ndarray, pa.Array]:
     """Give each row's two nodes, and their names."""
     edges, names = number_nodes(*(pairs.table.columns[end] for end in pairs.ends))
-    is_bad = pc.match_substring_regex(names, r"^$|[\r\n]").to_numpy(zero_copy_only=False)
-    if is_bad.any():
+    text = names.buffers()[2].to_pybytes()
+    if b"\n" in text or b"\r" in text or pc.min(pc.binary_length(names)).as_py() == 0:
+        is_bad = pc.match_substring_regex(names, r"^$|[\r\n]").to_numpy(zero_copy_only=False)
         for nodes, end in zip(edges.T, pairs.ends, strict=True):
             fault = "is empty or spans lines. Name a node there, or remove the row."
             pairs.table.refuse(is_bad[nodes], end, fault)
-    return edges, names.to_pylist()
+    return edges, names
 
 
 def read(

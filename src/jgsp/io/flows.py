@@ -47,9 +47,10 @@ def read_flows(
     with reading(path):
         sheet = Sheet(read_text(path, encoding), delimiter, comments)
         table, _, others = pairs = edge_lists.find_pairs(sheet, ends, header)
+        listed, column = edge_lists.nodes_of(pairs)
+        names = column.to_pylist()
         chosen = table.measured(others, columns)
         values = np.stack([table.filled(i, decimal, missing) for i in chosen], 1)
-        listed, names = edge_lists.nodes_of(pairs)
         # Tables of all pairs show that nothing flows from a node to itself.
         is_idle = (listed[:, 0] == listed[:, 1]) & ~np.nan_to_num(values).any(axis=1)
         table, listed, values = table.without(is_idle), listed[~is_idle], values[~is_idle]

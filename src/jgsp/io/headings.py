@@ -49,6 +49,12 @@ def named_ends(cells: Sequence[str]) -> tuple[int, int] | None:
     return None
 
 
+def lists_nodes(cells: Sequence[str]) -> bool:
+    first, second = [*map(key, cells), "", ""][:2]
+    is_detail = second != first and second in ("label", "name", "value", "signal", "cluster")
+    return first in NODE_HEADINGS and is_detail and named_ends(cells) is None
+
+
 def is_numbered_pair(first: str, second: str) -> bool:
     """Tell headings such as ``u, v`` or ``gene_1, gene_2``, which could also be nodes."""
     pair = f"{key(first)} {key(second)}"

@@ -8,7 +8,7 @@ from jgsp.graphs import Graph
 from jgsp.io import headings
 from jgsp.io.atomic import PathLike
 from jgsp.io.files import read_text, reading
-from jgsp.io.names import Directory, unguarded
+from jgsp.io.names import Directory, as_seen, unguarded
 from jgsp.io.sheets import Sheet
 from jgsp.io.signals import joined
 from jgsp.io.tables import Table, find_columns
@@ -59,10 +59,22 @@ def _texts(table: Table, column: int | None) -> list[str]:
 
 
 def _classes(table: Table, others: list[int], column: str | None) -> list[str]:
+    classes = _texts(table, _class_column(table, others, column))
+    spellings: dict[str, str] = {}
+    for row, text in enumerate(classes := list(map(as_seen, classes))):
+        if (first := spellings.setdefault(text.casefold(), text)) != text:
+            raise ValueError(
+                f"line {table.line(row)} has the class {text!r}, and an earlier one {first!r}. "
+                "Spell them alike, or make them differ by more than case."
+            )
+    return ["" if text.casefold() in ("na", "n/a", "nan", "?") else text for text in classes]
+
+
+def _class_column(table: Table, others: list[int], column: str | None) -> int | None:
     if column is not None:
-        return _texts(table, find_columns(table.labels, column)[0])
+        return find_columns(table.labels, column)[0]
     labels = [table.labels[i] for i in others]
     found = _find(labels, _CLASSES)
     if found is None and len(others) > 1:
         raise ValueError(f"the classes could be any of {', '.join(labels[:20])}. Choose with -c.")
-    return _texts(table, others[found or 0] if others else None)
+    return others[found or 0] if others else None

@@ -1,13 +1,13 @@
 """What a file says of a graph, before the user's choices are applied."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from jgsp.graphs import Graph
-from jgsp.graphs.edges import Duplicates, are_mergeable, group_pairs
+from jgsp.graphs.edges import Duplicates, group_pairs, mirrors
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Listing:
     edges: np.ndarray
     weights: np.ndarray | None
     size: int
-    names: Sequence[str] | None
+    names: Any
     is_arc: bool | np.ndarray | Literal["unless mirrored"] | None
     types: np.ndarray | None = None
     coordinates: Any = None
@@ -48,7 +48,7 @@ class Listing:
         return replace(self, **fields | changes, line=line and (lambda row: line(int(rows[row]))))
 
     def _with_reverses(self) -> "Listing":
-        is_two_way = np.logical_not(self.is_arc) & (self.edges[:, 0] != self.edges[:, 1])
+        is_two_way = ~np.asarray(self.is_arc) & (self.edges[:, 0] != self.edges[:, 1])
         rows, count = np.flatnonzero(is_two_way), len(self.edges)
         both = self.take(np.r_[np.arange(count), rows])
         both.edges[count:] = self.edges[rows, ::-1]
@@ -74,11 +74,14 @@ class Listing:
     def _name_repeat(self, directed: bool) -> None:
         """Raise the error for a repeated edge in the file's own terms, if there is one."""
         repeats = group_pairs(self.edges, directed=directed, types=self.types)
-        if repeats is None or (is_fine := are_mergeable(self.edges, self.weights, *repeats)).all():
+        if repeats is None:
             return
-        row = int(np.argmin(is_fine))
+        later, is_fine = mirrors(self.edges, self.weights, *repeats)
+        if is_fine.all():
+            return
+        row = int(later[np.argmin(is_fine)])
         first = int(repeats[0][repeats[1][row]])
-        pair = tuple((self.names or range(self.size))[node] for node in self.edges[first])
+        pair = tuple(str(self.names[n]) if self.names else n for n in self.edges[first].tolist())
         where = f"on lines {self.line(first)} and {self.line(row)}" if self.line else "twice"
         is_reversed = self.edges[row, 0] != self.edges[first, 0]
         raise ValueError(

@@ -8,6 +8,7 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
+import pyarrow as pa
 import scipy.io
 from scipy import sparse
 
@@ -133,7 +134,7 @@ def _listing(matrix: Any, first: int, is_weighted: bool = True, coordinates: Any
         raise ValueError("its matrix is complex, but weights are real. Save its absolute values.")
     matrix.eliminate_zeros()
     size, edges = matrix.shape[0], np.c_[matrix.row, matrix.col]
-    names = list(map(str, range(1, size + 1))) if first else None
+    names = pa.array(np.arange(1, size + 1)).cast(pa.string()) if first else None
     weights = matrix.data.astype(float) if is_weighted else None
     return Listing(edges, weights, size, names, "unless mirrored", coordinates=coordinates)
 

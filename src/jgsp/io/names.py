@@ -1,9 +1,8 @@
-"""Numbering the nodes that a table names, and finding a graph's nodes by name."""
+"""Nodes' names as a table shows them, and finding a graph's nodes by those."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from jgsp.graphs import Graph
 
 _ACTIVE = r"'*[=+\-@#%]"
 """How a spreadsheet's formulas and a table's comments begin."""
-_CHUNK = 1 << 17
 
 
 def guarded(cells: pa.Array) -> pa.Array:
@@ -48,53 +46,6 @@ def texts(graph: Graph) -> list[str]:
     return names
 
 
-def number_nodes(tails: pa.ChunkedArray, heads: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
-    """Give edges and names: whole numbers in rising order, others in order of appearance."""
-    edges = _whole_numbers(tails, heads)
-    if edges is not None:
-        edges, labels = _ranked(edges)
-        return edges, pa.array(labels).cast(pa.string())
-    cells = pa.chunked_array([*unguarded(tails).chunks, *unguarded(heads).chunks], pa.string())
-    coded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-    edges, names = coded.indices.to_numpy().reshape(2, -1).T.ravel(), coded.dictionary
-    firsts = np.empty(len(names), int)
-    firsts[edges[::-1]] = np.arange(len(edges))[::-1]
-    order = np.argsort(firsts)
-    return np.argsort(order).astype(np.int32)[edges].reshape(-1, 2), names.take(order)
-
-
-def _whole_numbers(*columns: pa.ChunkedArray) -> np.ndarray | None:
-    """Give the cells as integers, if each is written just as its integer would be."""
-    values = np.empty((len(columns[0]), 2), np.int64)
-
-    def convert(task: tuple[int, int]) -> bool:
-        column, start = task
-        cells = columns[column][start : start + _CHUNK]
-        is_padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-        numbers = cells.cast(pa.uint64()).cast(pa.int64())
-        values[start : start + _CHUNK, column] = numbers.to_numpy()
-        return not pc.any(is_padded).as_py()
-
-    tasks = [(column, start) for start in range(0, len(values), _CHUNK) for column in (0, 1)]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        try:
-            return values if all(pool.map(convert, tasks)) else None
-        except pa.ArrowInvalid:
-            return None
-
-
-def _ranked(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each value's place among the distinct ones, and those."""
-    if (top := values.max(initial=0)) > 4 * values.size:
-        coded = pa.array(values.ravel()).dictionary_encode()
-        labels, ranks = np.unique(coded.dictionary.to_numpy(), return_inverse=True)
-        return ranks[coded.indices.to_numpy()].reshape(values.shape), labels
-    is_used = np.zeros(top + 1, bool)
-    is_used[values] = True
-    ranks = values if is_used.all() else (np.cumsum(is_used, dtype=np.int32) - 1)[values]
-    return ranks, np.flatnonzero(is_used)
-
-
 class Directory:
     """Finds nodes by name: as typed or, failing that, in another case or Unicode form."""
 
@@ -106,7 +57,7 @@ class Directory:
     def find(self, cells: Sequence[str]) -> np.ndarray:
         """Give each cell's node, or -1."""
         nodes = np.array([self._exact.get(cell, -1) for cell in cells], int)
-        for row in np.flatnonzero(nodes < 0):
+        for row in np.flatnonzero(nodes < 0).tolist():
             nodes[row] = self._nearly(unguarded_cell(cells[row]))
         return nodes
 
@@ -119,4 +70,9 @@ class Directory:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    return as_seen(name).casefold()
+
+
+def as_seen(name: str) -> str:
+    """Give one spelling to texts that look the same: accents may be apart, and spaces unbroken."""
+    return unicodedata.normalize("NFC", name.strip()).replace("\xa0", " ")

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jgsp.engine.slices import over_slices
+
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -25,7 +27,11 @@ def parsed(
     # Where semicolons part the cells, 1.234 may well be a thousand.
     if decimal == "." or (decimal is None and delimiter != ";"):
         try:
-            return cells.cast(pa.float64()).to_numpy()
+            values = np.empty(len(cells))
+            over_slices(
+                lambda rows: np.copyto(values[rows], cells[rows].cast("float64")), len(cells)
+            )
+            return values
         except pa.ArrowInvalid:
             pass
     text = pc.replace_substring(cells, "−", "-")

@@ -90,7 +90,7 @@ class Sheet:
         data = self._data
         if not any(data.find(mark.encode(), start) >= 0 for mark in self._marks):
             return data
-        shape = list(map(is_number, typical))
+        shape = list(map(is_number, typical or [""]))
 
         def kept(match: re.Match[bytes]) -> bytes:
             before = data[max(0, match.start() - 256) : match.start()]
@@ -99,7 +99,10 @@ class Sheet:
                 is_aside = self.delimiter == " " and before[-1:].isspace() and is_spaced
                 return b"" if is_aside and match[0][:1] == b"#" else match[0]
             cells = _cells(match[0].decode(), self.delimiter)
-            if self._comments is None and not is_spaced and list(map(is_number, cells)) == shape:
+            # A mark before a number, where the names are numbers, hides a row.
+            is_plain = is_spaced or (shape[0] and is_number(cells[0][1:]))
+            is_row = list(map(is_number, cells[1:])) == shape[1:]
+            if self._comments is None and is_row and not is_plain:
                 raise ValueError(
                     f"line {line_at(data, match.start())} could be a comment, or a row whose first "
                     f'name is {cells[0]!r}. Pass comments="{cells[0][0]}" to skip such lines, '

@@ -97,19 +97,23 @@ def _column_of_names(sheet: Sheet, directory: Directory) -> tuple[int, list[str]
     ]
     column = ranks.index(max(ranks))
     first = int(np.argmax(is_known[column]))
-    # Unknown names above the first known one are rows too, if their values are like its own.
-    shape = [is_number(cell) for cell in rows[first].cells]
-    while first and _is_like(rows[first - 1].cells, shape, column):
+    for row in reversed(rows[:first]):
+        if headings.key((row.cells[column:] or [""])[0]) in headings.NODE_HEADINGS:
+            return column, row.cells, row.end
+    # Unknown names above the first known one are rows too, if their values are like the others'.
+    while first and _is_like(rows[first - 1].cells, rows[first:], column):
         first -= 1
     top = rows[first - 1] if first else sheet.remark_as_header()
-    if top is None or (not first and len(top.cells) != len(shape)):
+    if top is None or (not first and len(top.cells) != len(rows[0].cells)):
         return column, None, rows[first].start
     return column, top.cells, top.end
 
 
-def _is_like(cells: list[str], shape: list[bool], column: int) -> bool:
-    is_heading = headings.key((cells[column:] or [""])[0]) in {*headings.NODE_HEADINGS, ""}
-    return not is_heading and any(shape) and list(map(is_number, cells)) == shape
+def _is_like(cells: list[str], rows: list[Row], column: int) -> bool:
+    def values(cells: list[str]) -> list[str]:
+        return ["0" if is_number(cell) else cell for i, cell in enumerate(cells) if i != column]
+
+    return any(cells[column : column + 1]) and any(values(cells) == values(r.cells) for r in rows)
 
 
 def _row_of_names(sheet: Sheet, directory: Directory) -> Row | None:
@@ -141,7 +145,7 @@ def _from_columns(
     table = sheet.table(top.end, top.cells)
     lead = int(np.argmax(directory.find(top.cells) >= 0))
     nodes = _found(directory, top.cells[lead:], skip_unknown, lambda i: f"column {lead + i + 1}")
-    values = [table.filled(lead + i, decimal, missing) for i in np.flatnonzero(nodes >= 0)]
+    values = [table.filled(lead + i, decimal, missing) for i, n in enumerate(nodes) if n >= 0]
     parts = zip(*(column.to_pylist() for column in table.columns[:lead]), strict=True)
     labels = list(map(" ".join, parts)) or [str(row + 1) for row in range(len(table))]
     return _frame(np.array(values), nodes[nodes >= 0], directory, labels, missing)
