@@ -12,6 +12,7 @@ from benchmarks import (
     interfaces,
     matern,
     networks,
+    reading,
     setting_up,
     spectra,
     wavelets,
@@ -39,6 +40,8 @@ SECTIONS = {
     "graph_gp_scale": graph_gp.run_scale,
     "matern": matern.run,
     "matern_memory": matern.run_memory,
+    "reading": reading.run,
+    "reading_memory": reading.run_memory,
     "building": setting_up.run_building,
     "starting": setting_up.run_starting,
 }

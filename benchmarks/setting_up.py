@@ -41,14 +41,15 @@ def run_starting(_sizes=None):
     """Whole processes, with Numba's disk cache warm."""
     programs = {
         "import jax": "import jax",
-        "import jgsp": "import jgsp",
+        "import jgsp": "from jgsp import apply",
+        "jgsp --help": "from jgsp.cli import app; app(['--help'])",
         "first signal": FIRST_SIGNAL,
     }
     seconds = {name: [] for name in programs}
     for _ in range(7):
         for name, program in programs.items():
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", program], check=True)
+            subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
             seconds[name].append(time.perf_counter() - start)
     row(*(f"{name} s" for name in programs), heading=True)
     row(*(f"{np.median(times):.2f}" for times in seconds.values()))

@@ -146,7 +146,7 @@ def _held_out(classifier: Any, items: list[Any], labels: Any, folds: int, seed: 
     splits = StratifiedKFold(folds := min(folds, counts.min()), shuffle=True, random_state=seed)
     shares, scores = np.empty((len(items), len(kinds))), []
     for fold, (train, test) in enumerate(splits.split(labels, labels), 1):
-        with step(f"Fold {fold} of {folds}"):
+        with step(f"Fold {fold} of {folds}", is_one_of_many=True):
             classifier.fit([items[i] for i in train], labels[train])
             shares[test] = classifier.predict_proba([items[i] for i in test])
         scores.append(100 * np.mean(kinds[shares[test].argmax(1)] == labels[test]))

@@ -114,7 +114,7 @@ def spectrum(
 @command
 def filter(
     file: GraphFile,
-    signals: Annotated[Path, typer.Argument(help=_TABLE_HELP)],
+    signals: Annotated[Path, typer.Argument(metavar="SIGNALS", help=_TABLE_HELP)],
     reading: Reading,
     joining: Joining,
     heat: Annotated[float | None, _gain("exp(-Tλ)", metavar="T", min=0)] = None,
@@ -164,12 +164,11 @@ def filter(
     results.table([("node", texts(graph)), *zip(x.columns, y.T, strict=True)])
 
     def draw(figure: Any) -> None:
-        axes, positions = figure.subplots(1, 3, width_ratios=[3, 3, 2]), jgsp.plot.layout(graph)
-        panels = (x.columns[0], x.iloc[:, 0]), ("filtered", abs(y) if y.imag.any() else y)
-        for ax, (title, values) in zip(axes, panels, strict=False):
-            first = np.asarray(values).reshape(len(y), -1)[:, 0]
-            jgsp.plot.signal(graph, first, positions=positions[:, :2], title=title, ax=ax)
-        jgsp.plot.response(response, L, title=repr(response), ax=axes[2])
+        maps, curve = figure.subfigures(1, 2, width_ratios=[3, 1])
+        after = abs(y[:, 0]) if np.iscomplexobj(y) else y[:, 0]
+        panels = {x.columns[0]: x.iloc[:, 0], f"{x.columns[0]}, filtered": after}
+        jgsp.plot.signals(graph, panels, figure=maps)
+        jgsp.plot.response(response, L, title=repr(response), ax=curve.subplots())
 
     results.picture(draw, (15, 4.6))
 

@@ -78,7 +78,13 @@ class Joining:
 
     column: Annotated[
         list[str] | None,
-        _option("A column to read; by default all numbers.", "--column", "-c", panel="Signals"),
+        _option(
+            "A column to read; by default all numbers.",
+            "--column",
+            "-c",
+            panel="Signals",
+            metavar="COLUMN",
+        ),
     ] = None
     missing: Annotated[
         float | None, _option("The value where the table has none.", panel="Signals")

@@ -1,6 +1,5 @@
 """What goes to standard error: progress, warnings, and one line for a mistake."""
 
-import os
 import re
 import sys
 import threading
@@ -35,7 +34,7 @@ def tell(message: Any) -> None:
 
 
 @contextmanager
-def step(description: str) -> Iterator[None]:
+def step(description: str, *, is_one_of_many: bool = False) -> Iterator[None]:
     """Show a spinner on a terminal; elsewhere, write a line if the work takes long."""
     if sys.stderr.isatty():
         from rich.console import Console
@@ -50,7 +49,9 @@ def step(description: str) -> Iterator[None]:
             progress.add_task(description)
             yield
         return
-    timer = threading.Timer(PATIENCE, tell, [f"{description} ..."])
+    timer = threading.Timer(
+        PATIENCE / 10 if is_one_of_many else PATIENCE, tell, [f"{description} ..."]
+    )
     timer.start()
     try:
         yield
@@ -65,9 +66,6 @@ class OneLineErrors(TyperGroup):
                 warnings.showwarning = lambda message, *_, **__: tell(message)
                 options["standalone_mode"] = False
                 status = super().main(*args, **options)
-        except BrokenPipeError:  # The reader, such as head, has seen enough.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = 1
         except (OSError, ValueError, ArithmeticError, MemoryError) as error:
             name = getattr(error, "filename", None)
             tell(f"Cannot open {name}: {error.strerror}." if name else error)  # type: ignore[union-attr]

@@ -1,5 +1,6 @@
 """Where a command's table and picture go."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -44,8 +45,11 @@ class Results:
         from jgsp.io import writing
 
         if self.output is None:
-            writing.write_table(sys.stdout.buffer, columns, ",")
-            sys.stdout.buffer.flush()
+            try:
+                writing.write_table(sys.stdout.buffer, columns, ",")
+                sys.stdout.buffer.flush()
+            except BrokenPipeError:  # The reader, such as head, has seen enough.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
         with step(f"Writing {self.output}"), writing.created(self.output) as file:
             writing.write_table(file, columns, writing.delimiter_for(self.output))
