@@ -18,6 +18,7 @@ from jgsp.filters.application import apply
 from jgsp.filters.approximation import interval_of
 from jgsp.filters.response import as_response
 from jgsp.filters.routes import operator_of
+from jgsp.filters.summary import call
 from jgsp.operators import Operator, as_operator
 from jgsp.spectral.decomposition import decompose
 
@@ -119,6 +120,9 @@ class SpectralDensity:
 
     moments: Array
     interval: Array
+
+    def __repr__(self) -> str:
+        return call("SpectralDensity", moments=self.moments, interval=self.interval)
 
     def _angles(self, lam: Any) -> tuple[Array, Array]:
         low, high = self.interval

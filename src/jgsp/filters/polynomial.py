@@ -12,6 +12,7 @@ from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.tracing import is_traced
 from jgsp.filters.response import Combination, Constant, Product, Response
+from jgsp.filters.summary import call
 
 Family = Literal["chebyshev", "bernstein", "jacobi", "monomial"]
 
@@ -120,7 +121,8 @@ class Polynomial(Response):
         return self
 
     def __repr__(self) -> str:
-        return f"Polynomial({self.coefficients!r}, {self.basis!r}, domain={self.domain})"
+        family = {"alpha": self.alpha, "beta": self.beta} if self.basis == "jacobi" else {}
+        return call("Polynomial", self.coefficients, self.basis, domain=self.domain, **family)
 
 
 def _fixed(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Responses as pytrees that can be added, multiplied and gathered into banks."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, TypeVar
 
 import jax
@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jgsp.engine.arrays import along_rows, as_inexact
+from jgsp.filters.summary import brief, call
 
 
 class Response:
@@ -63,6 +64,13 @@ class Response:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __repr__(self) -> str:
+        return self._summary()
+
+    def _summary(self) -> str:
+        names: list[str] = [f.name for f in fields(self) if f.repr] if is_dataclass(self) else []
+        return call(type(self).__name__, **{name: getattr(self, name) for name in names})
+
 
 class Compound:
     """Responses for several operators at once, which :func:`jgsp.apply` and its like hand over to.
@@ -97,6 +105,8 @@ def register(kind: Kind) -> Kind:
         return kind(**dict(zip([*static, *leaves], [*settings, *values], strict=True)))
 
     jax.tree_util.register_pytree_with_keys(kind, flatten, unflatten)
+    if issubclass(kind, Response):
+        kind.__repr__ = Response.__repr__  # type: ignore[method-assign]
     return kind
 
 
@@ -155,6 +165,10 @@ class Function(Response):
     def _jumps(self) -> bool:
         return jnp.issubdtype(jnp.result_type(self.function(as_inexact(np.ones(7)))), np.bool_)
 
+    def _summary(self) -> str:
+        function = getattr(self.function, "func", self.function)
+        return getattr(function, "__name__", type(function).__name__)
+
 
 @register
 @dataclass(frozen=True, eq=False)
@@ -170,6 +184,9 @@ class Constant(Response):
 
     def _gains(self, lam: Array) -> Array:
         return against(lam, self.value)[1]
+
+    def _summary(self) -> str:
+        return brief(self.parameter if self.fixed is None else self.fixed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +215,13 @@ class Sum(Combination):
     def combine(self, values: list[Array], leading: int) -> Array:
         return added(*values)
 
+    def _summary(self) -> str:
+        first, second = map(repr, self.parts)
+        if first.endswith(" * -1"):  # That is how a difference is kept.
+            first, second = second, first
+        sign = "-" if second.endswith(" * -1") else "+"
+        return f"({first} {sign} {second.removesuffix(' * -1')})"
+
 
 @register
 @dataclass(frozen=True, eq=False)
@@ -206,6 +230,9 @@ class Product(Combination):
 
     def combine(self, values: list[Array], leading: int) -> Array:
         return along_rows(*values) * along_rows(*values[::-1])
+
+    def _summary(self) -> str:
+        return " * ".join(map(repr, self.parts))
 
 
 @jax.tree_util.register_pytree_node_class
@@ -234,3 +261,6 @@ class Bank(Combination):
         bank = object.__new__(cls)
         Combination.__init__(bank, tuple(parts))
         return bank
+
+    def __repr__(self) -> str:
+        return call("Bank", list(self.parts))

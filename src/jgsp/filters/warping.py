@@ -31,6 +31,9 @@ class Warped(Response):
     log_widths: Array
     log_top: Array
 
+    def _summary(self) -> str:
+        return f"warped({self.bank!r})"
+
     @property
     def _inner(self) -> tuple[Response, ...]:
         return (self.bank,)

@@ -15,10 +15,11 @@ from jax import Array
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
-from jgsp.engine.tracing import eager_unless_traced, known, require
+from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.filters.designs import Design
 from jgsp.filters.response import against, register
 from jgsp.filters.routes import operator_of
+from jgsp.filters.summary import call
 from jgsp.operators import as_operator, lambda_max
 
 
@@ -61,6 +62,16 @@ class _Scaled(Design):
     def _scaled(self, lam: Array) -> Array:
         return jnp.multiply(*against(lam, self.scales))
 
+    def _named(self, name: str, **settings: Any) -> str:
+        logs: Any = self.log_scales
+        if not isinstance(logs, Array | np.ndarray):  # JAX also builds banks of placeholders.
+            return call(name, log_scales=logs)
+        return call(name, **settings, scales=logs if is_traced(logs) else np.exp(logs))
+
+    @property
+    def _size(self) -> int:
+        return sum(np.shape(self.log_scales)[-1:]) + 1
+
 
 def _log_scales(top: Array, num_filters: int | None, scales: Any, usual: Any) -> Array:
     """Take the given scales, or else ``usual(number of scales) / top``."""
@@ -100,6 +111,10 @@ class Wavelets(_Scaled):
             bands *= against(lam, jnp.sqrt(self.scales))[1]
         low = height * jnp.exp(-((lam * jnp.exp(-self.log_cutoff)) ** 4))
         return jnp.concatenate([low[..., None], bands], -1)
+
+    def _summary(self) -> str:
+        name = "spline" if self.is_spline else "mexican_hat"
+        return self._named(name, num_filters=self._size, normalized=self.normalized or None)
 
 
 def _wavelets(
@@ -196,6 +211,9 @@ class Cascade(_Scaled):
             left *= jnp.cos(angle)
         return jnp.stack([left, *bands[::-1]], -1)
 
+    def _summary(self) -> str:
+        return self._named(self.family, num_filters=self._size, degree=self.degree or None)
+
 
 def _dyadic(family: str, finest: float, operator: Any, num_filters: Any, scales: Any) -> Cascade:
     top = spectrum_top(operator)
@@ -264,6 +282,10 @@ class Translates(_Scaled):
         return (
             (2 / self.overlap) ** 0.5 * jnp.sin(np.pi / 2 * window) if self.is_itersine else window
         )
+
+    def _summary(self) -> str:
+        name = "itersine" if self.is_itersine else "half_cosine"
+        return self._named(name, num_filters=self.num_filters, overlap=self.overlap)
 
 
 def _translates(operator: Any, num_filters: int, overlap: int, *, is_itersine: bool) -> Translates:

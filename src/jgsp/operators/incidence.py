@@ -39,6 +39,11 @@ class Incidence:
         identity = jnp.eye(self._num_nodes, dtype=self._scales.dtype)
         return self @ identity if self._transposed else (self.T @ identity).T
 
+    def __repr__(self) -> str:
+        edges = " x ".join(map(str, getattr(self._edges, "shape", ())[:-1]))
+        sides = f"{self._num_nodes} nodes", f"{edges} edges"
+        return f"Incidence({' x '.join(sides[::-1] if self._transposed else sides)})"
+
 
 @jax.jit
 def _multiply(matrix: Incidence, x: Array) -> Array:

@@ -128,7 +128,12 @@ class Operator:
             )
 
     def __repr__(self) -> str:
-        return f"Operator({self.size} x {self.size})"
+        shape: tuple[int, ...] = getattr(self.bounds, "shape", ())
+        facts = [f"stack of {n}" for n in shape[:-1]] + [f"{self.size} x {self.size}"]
+        facts.append("Hermitian" if self.hermitian else "not Hermitian")
+        if shape == (2,) and isinstance(self.bounds, Array) and not is_traced(self.bounds):
+            facts.append("bounds [{:.4g}, {:.4g}]".format(*self.bounds.tolist()))
+        return f"Operator({', '.join(facts)})"
 
 
 @jax.jit
