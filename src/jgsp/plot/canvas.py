@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from jgsp.engine.arguments import count as checked_count
+
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Keeps a user's text from being read as a formula."""
 
@@ -16,6 +18,8 @@ MANY = 2000
 """From this many marks on, a vector file holds an image of them."""
 
 INK = "0.15"
+LEGEND = {"fontsize": "small", "edgecolor": "none"}
+BESIDE = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
 
 
 def new_figure(width: float, height: float) -> Any:
@@ -34,7 +38,10 @@ def chart(ax: Any) -> Any:
 
 def panels(figure: Any, count: int, dimensions: int, columns: int | None = None) -> list[Any]:
     """Give ``count`` axes in a grid, on a new figure if there is none."""
-    columns = columns or math.ceil(count / math.ceil(count / max(4, math.isqrt(count))))
+    if columns is None:  # As many as give the largest squares.
+        width, height = (4, min(-(-count // 4), 4)) if figure is None else figure.bbox.size
+        columns = max(range(1, count + 1), key=lambda n: min(width / n, height / -(-count // n)))
+    columns = checked_count(columns, "columns", 1)
     rows, side = math.ceil(count / columns), 4 if count < 3 else 3
     if figure is None:
         figure = new_figure(side * columns + 0.8, side * rows + 0.2)
@@ -62,13 +69,17 @@ def colour_scale(values: np.ndarray, cmap: Any = None, limits: Any = None) -> Sc
     if not -np.inf < low < high < np.inf:
         raise ValueError(f"limits must be two finite numbers that rise, not {limits}.")
     cmap = matplotlib.colormaps.get_cmap(cmap or ("coolwarm" if low == -high else "viridis"))
-    return ScalarMappable(Normalize(low, high), cmap.with_extremes(bad=INK))
+    scale = ScalarMappable(Normalize(low, high), cmap.with_extremes(bad=INK))
+    scale.set_array(values)
+    return scale
 
 
 def add_colorbar(axes: list[Any], scale: ScalarMappable, label: bool | str) -> None:
-    """Explain a scale beside some axes, unless ``label`` is false."""
+    """Explain a scale beside some axes, unless ``label`` is false. A tip shows clipping."""
     if label is not False:
-        bar = axes[0].figure.colorbar(scale, ax=axes, shrink=0.7, aspect=25, pad=0.02)
+        values, (low, high) = np.asarray(scale.get_array()), scale.get_clim()
+        ends = ("neither", "min", "max", "both")[(values < low).any() + 2 * (values > high).any()]
+        bar = axes[0].figure.colorbar(scale, ax=axes, shrink=0.7, aspect=25, pad=0.02, extend=ends)
         bar.outline.set_visible(False)
         if isinstance(label, str):
             bar.set_label(label, **AS_TYPED)
@@ -76,7 +87,7 @@ def add_colorbar(axes: list[Any], scale: ScalarMappable, label: bool | str) -> N
 
 def add_legend(ax: Any, handles: list[Any], labels: Iterable[Any], **options: Any) -> None:
     """Name some marks, with their labels as typed."""
-    legend = ax.legend(handles, ["-"] * len(handles), frameon=False, fontsize="small", **options)
+    legend = ax.legend(handles, ["-"] * len(handles), **LEGEND, **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=shortened(label), **AS_TYPED)
 

@@ -3,16 +3,20 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from jgsp.filters.response import as_response
+from jgsp.filters.response import Compound, as_response
 from jgsp.hodge import HodgeBasis
 from jgsp.operators import as_operator
 from jgsp.plot import canvas
 from jgsp.plot.canvas import INK, MANY
 from jgsp.plot.inputs import chosen, one_each, real
-from jgsp.spectral import Basis, fourier_basis, gft
+from jgsp.spectral import Basis, gft
 from jgsp.spectral.basis import single
+
+BANDS = 40
+"""The most rows of a spectrogram."""
 
 
 def spectrum(
@@ -48,7 +52,7 @@ def spectrum(
             if not log:
                 stems = ax.vlines(places, 0, heights, line.get_color(), linewidth=0.8, alpha=0.6)
                 stems.set_rasterized(dots["rasterized"])
-            ax.set(xlabel=_axis_name(values, frequencies), ylabel="size of Fourier coefficient")
+            ax.set(xlabel=_axis_name(values, frequencies), ylabel="size of coefficient")
         elif np.iscomplexobj(values):
             ax.plot(values[members].real, values[members].imag, label=name, **dots)
             ax.set(xlabel="Re λ", ylabel="Im λ")
@@ -56,11 +60,11 @@ def spectrum(
         else:
             ax.plot(members, values[members], label=name, **dots)
             ax.set(xlabel="index", ylabel="eigenvalue λ")
-            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     if log:
         ax.set_yscale("log", nonpositive="mask")
     if isinstance(basis, HodgeBasis):
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(**canvas.LEGEND)
     canvas.set_title(ax, title)
     return ax
 
@@ -81,13 +85,16 @@ def response(
         response: Anything that :func:`jgsp.apply` takes for one operator. Of complex gains, the
             modulus is drawn.
         operator: An operator, whose spectrum gives the range; a basis, whose eigenvalues are
-            marked too; or an interval, such as ``(0, 2)``.
+            marked too; or an interval, such as ``(0, 2)``. Of a complex spectrum, the real
+            parts give it.
         labels: A name for the filter, or one for each.
         total: Whether to add the sum of the squared gains, which is flat for a tight frame.
         title: Text to put above.
         ax: As for :func:`spectrum`.
         style: Passed to ``ax.plot``, such as ``linestyle="--"``.
     """
+    if isinstance(response, Compound):
+        raise TypeError("A Hodge filter has a response for each part. Draw its .gradient or .curl.")
     (low, high), marks = _interval(operator)
     # Wavelets crowd at the low end, so sample it finely.
     shares = np.union1d(np.linspace(0, 1, 801), np.geomspace(1e-5, 0.05, 200))
@@ -100,7 +107,9 @@ def response(
         raise ValueError(f"There are {gains.shape[1]} filters, but {len(labels)} labels.")
 
     ax = canvas.chart(ax)
-    for line, label in zip(ax.plot(lam, gains, **style), labels or (), strict=False):
+    for line, label in zip(
+        ax.plot(lam, gains, **style), () if labels is None else labels, strict=False
+    ):
         line.set_label(label)
     if total:
         ax.plot(lam, (gains**2).sum(axis=1), "--", color=INK, lw=1, label="sum of squares")
@@ -108,7 +117,8 @@ def response(
         rug = {"transform": ax.get_xaxis_transform(), "rasterized": len(marks) > MANY}
         ax.vlines(marks, 0, 0.025, INK, linewidth=0.6, alpha=0.5, **rug)
     if named := [line for line in ax.lines if not line.get_label().startswith("_child")]:
-        canvas.add_legend(ax, named, [line.get_label() for line in named])
+        place = canvas.BESIDE if len(named) > 4 else {}
+        canvas.add_legend(ax, named, [line.get_label() for line in named], **place)
     ax.update_datalim([(low, 0)])
     ax.autoscale_view()
     ax.set(xlabel="eigenvalue λ", ylabel="size of gain" if is_complex else "gain")
@@ -131,7 +141,8 @@ def spectrogram(
     Args:
         basis: A basis, or one frequency for each column of ``coefficients``.
         coefficients: Shape ``(N, K)``, from :func:`jgsp.windowed_fourier` or from a bank such as
-            :func:`jgsp.filters.gabor`. Columns of one frequency are added up.
+            :func:`jgsp.filters.gabor`. Columns of one frequency are added up, and of more than
+            40 frequencies, those in each of 40 even bands.
         order: The nodes from left to right, such as the ``argsort`` of the Fiedler vector.
 
     The other arguments are those of :func:`signal`.
@@ -143,10 +154,16 @@ def spectrogram(
         raise ValueError(f"coefficients must have shape (nodes, {width}), not {energy.shape}.")
     if order is not None:
         energy = energy[chosen(order, "order", "node", len(energy), len(energy))]
-    rising = np.argsort(frequencies, kind="stable")
-    levels, starts = np.unique(frequencies[rising], return_index=True)
+    if len(np.unique(frequencies)) > BANDS:  # Close eigenvalues would get less than a pixel each.
+        steps = np.linspace(frequencies.min(), frequencies.max(), BANDS)
+        bands = steps[np.abs(frequencies[:, None] - steps).argmin(axis=1)]
+    else:
+        bands = frequencies
+    rising = np.argsort(bands, kind="stable")
+    levels, starts = np.unique(bands[rising], return_index=True)
     energy = np.add.reduceat(energy[:, rising], starts, axis=1)
     scale = canvas.colour_scale(energy, cmap, (0, np.nanmax(energy, initial=0) or 1))
+    scale.set_norm(PowerNorm(0.5, *scale.get_clim()))
     ax = canvas.chart(ax)
     borders = np.r_[levels[0], (levels[1:] + levels[:-1]) / 2, levels[-1]]
     borders = borders if len(levels) > 1 else levels[0] + np.array([-0.5, 0.5])
@@ -154,7 +171,7 @@ def spectrogram(
     ax.pcolorfast(nodes, borders, energy.T, cmap=scale.cmap, norm=scale.norm)
     ax.set(xlabel="node" if order is None else "nodes, in the given order")
     ax.set(ylabel=_axis_name(values, frequencies))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     canvas.add_colorbar([ax], scale, colorbar)
     canvas.set_title(ax, title)
     return ax
@@ -189,7 +206,7 @@ def band(
     ax.fill_between(along, mean - 2 * std, mean + 2 * std, label="± 2 std", **shade)
     if observations is not None:
         ax.plot(*map(np.ravel, observations), "o", color=INK, markersize=3.5, label="observed")
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(**canvas.LEGEND)
     canvas.set_title(ax, title)
     return ax
 
@@ -225,7 +242,7 @@ def _interval(operator: Any) -> tuple[tuple[float, float], np.ndarray]:
     """Give the range of the eigenvalues, and those that are known."""
     marks = np.zeros(0)
     if isinstance(operator, Basis):
-        ends = marks = _eigenvalues(operator)[0]
+        ends = marks = _eigenvalues(operator)[0].real
     elif np.shape(operator) == (2,):
         ends = real(operator, "The interval")
         if not ends[0] < ends[1]:
@@ -233,10 +250,7 @@ def _interval(operator: Any) -> tuple[tuple[float, float], np.ndarray]:
     else:
         operator = as_operator(operator)
         operator._single()
-        if (ends := operator._extremes) is None:
-            return _interval(fourier_basis(operator))
-    if np.iscomplexobj(marks):
-        raise ValueError("These eigenvalues are complex. Pass a real interval, such as (-1, 1).")
-    low, high = (float(ends.real.min()), float(ends.real.max())) if len(ends) else (0.0, 0.0)
+        ends = np.asarray(operator.bounds) if operator._extremes is None else operator._extremes
+    low, high = (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
     low = 0.0 if abs(low) < 2e-3 * high else low  # The ends are estimated from within.
     return (low, high if high > low else low + 1), marks

@@ -114,8 +114,9 @@ def atoms(
     values = values.reshape(len(values), -1).T
     axes = _panels(graph, len(values), columns, figure, options)
     for i, (ax, atom) in enumerate(zip(axes, values, strict=True)):
-        style = {"limits": _symmetric(atom), "colorbar": False, "highlight": node}
-        signal(graph, atom, ax=ax, **style | {"title": f"filter {i}"} | options)
+        style: dict[str, Any] = {"limits": _symmetric(atom), "colorbar": False, "highlight": node}
+        style["title"] = f"filter {i}"
+        signal(graph, atom, ax=ax, **style | options)
     return axes[0].figure
 
 

@@ -30,7 +30,8 @@ def real(values: Any, name: str) -> np.ndarray:
     """Give real numbers, with NaN for whatever is masked or not finite."""
     array = np.ma.asarray(values) if np.ma.isMaskedArray(values) else np.asarray(values)
     if array.dtype.kind == "c":
-        if np.abs(array.imag).max(initial=0) > 1e-5 * np.abs(array.real).max(initial=0):
+        finite = array[np.isfinite(array)]
+        if np.abs(finite.imag).max(initial=0) > 1e-5 * np.abs(finite.real).max(initial=0):
             raise ValueError(f"{name} is complex. Draw its .real, its .imag or its abs().")
         array = array.real
     try:

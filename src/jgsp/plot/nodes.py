@@ -4,6 +4,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.lines import Line2D
 
 from jgsp.plot import canvas
@@ -11,11 +12,11 @@ from jgsp.plot.canvas import INK
 from jgsp.plot.inputs import one_each
 from jgsp.plot.scene import Scene
 
-SURFACE = 300
-"""A complex with more faces than this is drawn as a surface, without its nodes and edges."""
-
 ARROWS = 500
 """The most edges of a directed graph that get arrows unasked."""
+
+GREYS = LinearSegmentedColormap.from_list("greys", ["0.8", "0.1"])
+HUES = matplotlib.colormaps["tab20"](np.r_[0:14:2, 16, 18, 1:14:2, 17, 19])  # All but the greys.
 
 
 def signal(
@@ -56,16 +57,20 @@ def signal(
     """
     scene = Scene(graph, positions, ax)
     given = ("node", "x", x), ("face", "face_values", face_values)
-    values, colours = {}, {}
+    values: dict[str, np.ndarray] = {}
+    colours: dict[str, np.ndarray] = {}
     for unit, name, array in (*given, ("edge", "edge_values", edge_values)):
         if array is not None:
             values[unit] = scene.values(array, name, unit)
+            if colours and np.nanmin(values[unit], initial=0) >= 0:
+                cmap = GREYS  # Leaves the colours to the first signal.
             scale = canvas.colour_scale(values[unit], cmap, limits)
             colours[unit] = scale.to_rgba(values[unit])
-            canvas.add_colorbar([scene.ax], scale, colorbar)
-            if unit == "node" and face_values is None and _is_surface(scene, edge_values):
+            label = f"{unit}s" if colorbar and len(colours) > 1 else colorbar
+            canvas.add_colorbar([scene.ax], scale, label)
+            if unit == "node" and face_values is None and edge_values is None and scene.is_surface:
                 colours["face"] = scale.to_rgba(scene.on_faces(values[unit][scene.corners]))
-            cmap, limits, colorbar = None, None, colorbar is not False and f"{name[:4]}s"
+            cmap, limits, colorbar = None, None, colorbar is not False
     _draw(scene, values, colours, highlight, names, arrows, node_size)
     canvas.set_title(scene.ax, title)
     return scene.ax
@@ -86,8 +91,8 @@ def clusters(
 ) -> Any:
     """Colour each node by its label, a number or a string, and give the axes.
 
-    ``None`` and NaN are missing. Beyond the 20 largest classes, colours repeat and the legend
-    stops. The other arguments are those of :func:`signal`.
+    ``None`` and NaN are missing. All but the 18 largest classes are grey. The other arguments
+    are those of :func:`signal`.
     """
     import pandas
 
@@ -96,27 +101,22 @@ def clusters(
     labels = one_each(labels, "labels", "node", len(scene.points), scene.graph.num_nodes)
     codes, classes = pandas.factorize(labels, sort=True)
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
-    ranked = np.argsort(-counts, kind="stable") if len(classes) > 20 else np.arange(len(classes))
-    pairs = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-    palette = np.vstack([pairs[np.argsort(ranked) % 20], matplotlib.colors.to_rgba(INK)])
+    shown = np.sort(np.argsort(-counts, kind="stable")[: len(HUES)])
+    palette = np.array([to_rgba("0.7")] * len(classes) + [to_rgba(INK)])
+    palette[shown] = HUES[: len(shown)]
     colours = {"node": palette[codes]}
-    if _is_surface(scene, None):
+    if scene.is_surface:
         colours["face"] = colours["node"][scene.corners[np.diff(scene.owners, prepend=-1) > 0]]
     values = {"node": np.where(codes < 0, np.nan, 0)}
     _draw(scene, values, colours, highlight, names, arrows, node_size)
-    if legend and len(shown := ranked[:20]):
+    if legend and len(shown):
         dots = [Line2D([], [], color=palette[i], marker="o", linestyle="") for i in shown]
-        heading = f"20 of {len(classes):,}" if len(classes) > 20 else None
-        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "handletextpad": 0}
-        canvas.add_legend(scene.ax, dots, classes[shown], title=heading, **place)
+        heading = f"{len(shown)} of {len(classes):,}" if len(classes) > len(shown) else None
+        canvas.add_legend(
+            scene.ax, dots, classes[shown], title=heading, handletextpad=0, **canvas.BESIDE
+        )
     canvas.set_title(scene.ax, title)
     return scene.ax
-
-
-def _is_surface(scene: Scene, edge_values: Any) -> bool:
-    """Tell a mesh from a network with its cliques filled, whose faces would hide each other."""
-    is_mesh = len(scene.corners) <= 2 * len(scene.edges) and scene.graph.coordinates is not None
-    return is_mesh and scene.num_faces > SURFACE and edge_values is None
 
 
 def _draw(
@@ -132,11 +132,10 @@ def _draw(
     scene.diameter = node_size or scene.diameter
     if arrows is None:
         arrows = scene.graph.directed and len(scene.edges) <= ARROWS
-    is_surface = _is_surface(scene, values.get("edge"))
     scene.draw_faces(colours.get("face", "0.92"))
 
     nodes = np.arange(len(scene.points))
-    if is_surface and not values.keys() >= {"node", "face"}:
+    if scene.is_surface and values.keys() in (set(), {"node"}, {"face"}):
         nodes = np.setdiff1d(nodes, scene.corners)  # What the faces do not show.
         scene.draw_edges(scene.edges[np.isin(scene.edges, nodes).any(axis=1)], colors="0.6")
     elif "edge" in values:
@@ -151,7 +150,7 @@ def _draw(
             known = known[np.argsort(np.abs(x[known] - np.median(x[known])), kind="stable")]
         scene.draw_nodes(nodes[known], c=colours["node"][nodes[known]])
         scene.draw_nodes(nodes[np.isnan(x)], marker="X", c=INK, linewidths=0)
-    else:
+    elif not (scene.is_surface and "edge" in values):
         scene.draw_nodes(nodes, 0.6 if values else 1, c="0.4" if values else "#4c78a8")
     zoom = max(1.5, 6 / scene.diameter)
     scene.draw_nodes(ringed, zoom, facecolors="none", edgecolors="black", linewidths=1.1, zorder=4)
@@ -162,7 +161,7 @@ def _draw_edge_values(scene: Scene, values: np.ndarray, colours: np.ndarray, arr
     sizes = np.nan_to_num(np.abs(values))
     widths = (0.08 + 0.22 * sizes / (sizes.max(initial=0) or 1)) * scene.diameter + 0.2
     order = np.argsort(sizes, kind="stable")
-    order = order[~np.isnan(values[order])]
+    order = order[(scene.in_sight() & ~np.isnan(values))[order]]
     scene.draw_edges(scene.edges[order], colors=colours[order], linewidths=widths[order])
     scene.draw_edges(scene.edges[np.isnan(values)], colors=INK, linewidths=0.8, linestyles=":")
     if arrows:

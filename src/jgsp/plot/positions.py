@@ -15,10 +15,11 @@ from jgsp.spectral.drawing import _corners
 def layout(graph: Any, dimensions: int = 2) -> np.ndarray:
     """Give a position for each node of a graph or a complex: shape ``(num_nodes, dimensions)``.
 
-    These are its coordinates, along their principal axes if they have too many. Without any, nodes
-    lie about as far apart as they are along the edges, and components side by side, within the
-    unit cube. Directions and weights play no part, but an edge of weight zero joins nothing. The
-    result is the same every time, and zero on padding.
+    These are its coordinates, along their principal axes if they have too many, and with the
+    members of a union moved apart. Without coordinates, nodes lie about as far apart as they are
+    along the edges, and components side by side, within the unit cube. Directions and weights play
+    no part, but an edge of weight zero joins nothing. The result is the same every time, and zero
+    on padding.
 
     Examples:
         >>> import jgsp
@@ -32,6 +33,8 @@ def layout(graph: Any, dimensions: int = 2) -> np.ndarray:
         given = checked_points(np.reshape(np.asarray(graph.coordinates)[:size], (size, -1)))
         given = stress.principal_axes(given) if given.shape[1] > dimensions else given
         points[:size, : given.shape[1]] = given[:, :dimensions]
+        if graph.num_graphs > 1:
+            points[:size] = _packed(points[:size], np.asarray(graph.graph_ids)[:size])
     elif size:
         edges, weights, _ = graph._on_host()
         edges = edges[(weights != 0) & (edges[:, 0] != edges[:, 1])]
@@ -50,26 +53,27 @@ def checked_points(points: Any) -> np.ndarray:
 
 
 def _arranged(lengths: sparse.csr_array, dimensions: int) -> np.ndarray:
-    """Lay out all components of one size together, and pack their boxes."""
+    """Lay out all components of one size together, and pack them."""
     labels = csgraph.connected_components(lengths, directed=False)[1]
     sizes = np.bincount(labels)[labels]
     order = np.lexsort((labels, sizes))
     lengths, points = lengths[order][:, order], np.zeros((len(order), dimensions))
-    sides, members = [], []
     for size, start, count in zip(*np.unique(sizes[order], True, False, True), strict=True):
-        part = slice(start, start + count)
-        placed = np.zeros((count, 1, dimensions))
         if size > 1:
+            part = slice(start, start + count)
             placed = stress.embed(lengths[part, part], size, dimensions, len(order))
-        low, high = placed.min(axis=1, keepdims=True), placed.max(axis=1, keepdims=True)
-        points[part] = (placed - (low + high) / 2).reshape(-1, dimensions)
-        # Long edges at hubs make a component compact, so give it room for its nodes too.
-        spans = (high - low).max(axis=(1, 2))
-        zoom = np.maximum(np.sqrt(size - 1) / np.maximum(spans, 1e-9), 1)
-        points[part] *= np.repeat(zoom, size)[:, None]
-        sides.append(spans * zoom + 1)
-        members.append(np.full(len(placed), size))
-    side = np.concatenate(sides)
-    points[:, :2] += np.repeat(_corners(side, 2) + side[:, None] / 2, np.concatenate(members), 0)
+            points[order[part]] = placed.reshape(-1, dimensions)
+    return _packed(points, labels)
+
+
+def _packed(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give each group of nodes a box in the unit cube, with a little more room a node if large."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    grouped, starts = points[np.argsort(labels)], np.cumsum(sizes) - sizes
+    low, high = (extreme.reduceat(grouped, starts) for extreme in (np.minimum, np.maximum))
+    spans, sides = (high - low).max(axis=1), (sizes - 1) ** 0.55
+    zoom = sides / np.where(spans > 0, spans, 1)
+    points = (points - (low + high)[labels] / 2) * zoom[labels, None]
+    points[:, :2] += (_corners(sides + 1, 2) + sides[:, None] / 2)[labels]
     points -= points.min(axis=0)
-    return (points / (points.max() or 1))[np.argsort(order)]
+    return points / (points.max() or 1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
-from matplotlib.patheffects import withStroke
+from matplotlib.patheffects import Stroke
 from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from jgsp.hodge import Complex
@@ -16,6 +16,11 @@ from jgsp.plot.positions import checked_points, layout
 from jgsp.plot.stress import principal_axes
 
 FONT = 7.5
+NAMED = 150
+"""The most nodes of a graph whose names are written unasked."""
+
+SURFACE = 300
+"""A mesh with more faces than this is drawn as a surface, without its nodes and edges."""
 
 
 def positions_of(domain: Any, positions: Any, ax: Any = None) -> np.ndarray:
@@ -33,13 +38,17 @@ def positions_of(domain: Any, positions: Any, ax: Any = None) -> np.ndarray:
 
 
 class Scene:
-    """Attributes:
-    points: The nodes, with as many coordinates as the axes have.
-    edges: Node pairs.
-    corners: The nodes round each face, laid end to end.
-    owners: The face that each of ``corners`` belongs to.
-    diameter: The size of a node, in points.
-    unit: About how many points one unit of the coordinates takes.
+    """One graph or complex, without its padding, framed by one axes.
+
+    Attributes:
+        points: The nodes, with as many coordinates as the axes have.
+        solid: The nodes with three coordinates; on flat axes the last is towards the eye.
+        edges: Node pairs.
+        corners: The nodes round each face, laid end to end.
+        owners: The face that each of ``corners`` belongs to.
+        unit: About how many typographic points one unit of the coordinates takes.
+        spacing: About how many lie between neighbouring nodes.
+        diameter: How many a node takes.
     """
 
     def __init__(self, domain: Any, positions: Any, ax: Any) -> None:
@@ -66,21 +75,24 @@ class Scene:
         ax, points = self.ax, self.points if len(self.points) else np.zeros((1, 3))
         low, high = points.min(axis=0), points.max(axis=0)
         extent = (high - low).max() or 1.0
-        spans = np.maximum(high - low, 0.2 * extent) + (0.1 if len(points) < 200 else 0.04) * extent
+        margin = 0.14 if len(points) <= NAMED else 0.04
+        spans = np.maximum(high - low, 0.2 * extent) + margin * extent
         ends = np.stack([low + high - spans, low + high + spans], axis=1) / 2
         room = 0.9 * 72 * ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
         ax.set(xlim=ends[0], ylim=ends[1])
         if self.in_space:
             ax.set_zlim(ends[2])
-            ax.set_box_aspect(spans, zoom=1.3)
+            ax.set_box_aspect(spans, zoom=1.2)
             ax.computed_zorder = False
-            self.unit = room.min() / np.linalg.norm(spans) * 1.3
+            self.unit = room.min() / np.linalg.norm(spans) * 1.6
         else:
             ax.set_aspect("equal")
             self.unit = (room / spans[:2]).min()
         ax.set_axis_off()
         self.spacing = self.unit * np.sqrt(spans[0] * spans[1] / len(points))
-        self.diameter = float(np.clip(0.5 * self.spacing, 1, 14))
+        self.diameter = float(
+            np.clip(1.6 * self.spacing**0.55, 1, min(0.62 * self.spacing + 0.6, 14))
+        )
 
     def _counts(self, unit: str) -> tuple[str, int, int]:
         return unit, *{
@@ -104,23 +116,23 @@ class Scene:
     def _add(self, flat: type, solid: type, shapes: Any, **style: Any) -> None:
         if len(shapes):
             marks = (solid if self.in_space else flat)(shapes, **style)
-            marks.set_rasterized(len(shapes) > MANY)
+            marks.set(rasterized=len(shapes) > MANY, clip_on=not self.in_space, in_layout=False)
             self.ax.add_collection(marks, autolim=False)
 
     def draw_nodes(self, nodes: Any, zoom: float = 1, **style: Any) -> None:
         """Mark some nodes, the last on top."""
-        outline = 0.5 if self.diameter > 4 else 0
+        outline = 0.04 * self.diameter if self.diameter > 4 else 0
         style = {"linewidths": outline, "edgecolors": "0.3", "zorder": 3, **style}
         if self.in_space:
-            style["depthshade"] = False
+            style |= {"depthshade": False, "clip_on": False, "in_layout": False}
         if len(points := self.points[nodes]):
             size = (zoom * self.diameter) ** 2
             self.ax.scatter(*points.T, s=size, rasterized=len(points) > MANY, **style)
 
     def draw_edges(self, edges: np.ndarray, **style: Any) -> None:
-        """Join pairs of nodes; a loop is a small ring."""
+        """Join pairs of nodes; a loop is a small ring, if there is room."""
         self._add(LineCollection, Line3DCollection, self.points[edges], **{"zorder": 2, **style})
-        if (is_loop := edges[:, 0] == edges[:, 1]).any():
+        if (is_loop := edges[:, 0] == edges[:, 1]).any() and self.diameter > 5:
             turn = np.linspace(0, 2 * np.pi, 17)
             ring = np.stack([np.sin(turn), 1 - np.cos(turn), 0 * turn], axis=1)
             ring = ring[:, : self.points.shape[1]] * 0.6 * self.diameter / self.unit
@@ -133,8 +145,9 @@ class Scene:
         spans = np.diff(self.points[self.edges], axis=1)
         cover = np.linalg.norm(spans, axis=2).sum() * self.unit / self.spacing**2
         width = float(np.clip(self.diameter / 10, 0.3, 1))
-        alpha = float(np.clip(0.1 * len(self.points) / (width * cover + 1e-9), 0.02, 0.6))
-        self.draw_edges(self.edges, colors="0.4", linewidths=width, alpha=alpha)
+        alpha = min(0.14 * len(self.points) / (width * cover + 1e-9), 0.6)
+        grey = "0.4" if alpha > 0.01 else "0.8"  # Eight bits of colour allow nothing fainter.
+        self.draw_edges(self.edges, colors=grey, linewidths=width, alpha=max(alpha, 0.02))
         if arrows:
             self.draw_heads(self.edges, 0.55 * self.diameter + 1, "0.4", place=0.62)
 
@@ -143,7 +156,7 @@ class Scene:
         tails, heads = self.points[edges].transpose(1, 0, 2)
         spans = np.pad(heads - tails, ((0, 0), (0, 3 - tails.shape[1])))
         along = _unit(spans) * np.reshape(sizes, (-1, 1)) / self.unit
-        across = _unit(np.cross(spans, self._towards_eye)) * np.linalg.norm(along, axis=1)[:, None]
+        across = _unit(np.cross(spans, self._view[2])) * np.linalg.norm(along, axis=1)[:, None]
         outline = [0.6 * along, 0.4 * across - 0.5 * along, -0.25 * along]
         outline.append(-0.4 * across - 0.5 * along)
         shapes = np.stack(outline, axis=1)[..., : tails.shape[1]]
@@ -151,9 +164,36 @@ class Scene:
         self._add(PolyCollection, Poly3DCollection, shapes, facecolors=colours, lw=0, zorder=2.5)
 
     @property
-    def _towards_eye(self) -> np.ndarray:
-        up, around = np.radians([self.ax.elev, self.ax.azim] if self.in_space else [90, 0])
-        return np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    def _view(self) -> np.ndarray:
+        """Rows that point right, up, and towards the eye."""
+        up, around = np.radians([self.ax.elev, self.ax.azim] if self.in_space else [90, -90])
+        eye = np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+        right = np.array([-np.sin(around), np.cos(around), 0])
+        return np.stack([right, np.cross(eye, right), eye])
+
+    @property
+    def on_screen(self) -> np.ndarray:
+        """The nodes as the eye sees them, in typographic points, and how near they are."""
+        return self.solid @ self._view.T * self.unit
+
+    @property
+    def is_surface(self) -> bool:
+        """Whether this is a fine mesh, rather than a small one or a network with filled cliques."""
+        is_mesh = len(self.corners) <= 2 * len(self.edges) and self.graph.coordinates is not None
+        return is_mesh and self.num_faces > SURFACE
+
+    def in_sight(self) -> np.ndarray:
+        """Tell which edges no surface hides. Matplotlib itself would draw them all on top."""
+        if not (self.is_surface and self.has_depth):
+            return np.ones(len(self.edges), bool)
+        ends = self.on_screen[self.edges]
+        middles, step = ends.mean(axis=1), np.linalg.norm(np.diff(ends, axis=1), axis=2).mean()
+        cells = np.unique(np.rint(middles[:, :2] / (step or 1)), axis=0, return_inverse=True)[
+            1
+        ].ravel()
+        nearest = np.full(len(cells), -np.inf)
+        np.maximum.at(nearest, cells, middles[:, 2])
+        return middles[:, 2] >= nearest[cells] - 2.5 * step
 
     def draw_faces(self, colours: Any) -> None:
         """Fill the faces; in space they are lit from beside the eye, and hide those behind."""
@@ -164,10 +204,11 @@ class Scene:
         colours = np.broadcast_to(to_rgba_array(colours), (self.num_faces, 4)).copy()
         if self.has_depth:
             a, b, c = (self.solid[self.corners[starts + i]] for i in range(3))
-            light = _unit(self._towards_eye + np.array([-0.2, 0, 0.3]))
+            light = _unit(np.array([-0.3, 0.3, 1]) @ self._view)
             colours[:, :3] *= 0.6 + 0.4 * np.abs(_unit(np.cross(b - a, c - a)) @ light)[:, None]
         order = np.argsort(self.on_faces(self.solid[self.corners, 2]), kind="stable")
-        outlines, shapes = self.points[self.corners], Any
+        outlines = self.points[self.corners]
+        shapes: Any
         if np.ptp(lengths):
             shapes = [outlines[starts[i] : starts[i] + lengths[i]] for i in order]
         else:
@@ -178,21 +219,23 @@ class Scene:
     def draw_names(self, names: Any) -> None:
         """Name all nodes if true; if ``None``, those of a small graph that there is room for."""
         size = len(self.points)
-        if names is False or (names is None and (self.graph.names is None or size > 150)):
+        if names is False or (names is None and (self.graph.names is None or size > NAMED)):
             return
         texts = [canvas.shortened(name) for name in self.graph.names or range(size)]
-        places = self.points.copy()
+        places, seen = self.points.copy(), self.on_screen
         places[:, -1] += (self.diameter / 2 + 1) / self.unit
         widths = 0.6 * FONT * np.array([len(text) for text in texts])
         degrees, taken = np.bincount(self.edges.ravel(), minlength=size), np.zeros(size, bool)
         style = {"ha": "center", "va": "bottom", "size": FONT, "color": INK, "zorder": 5}
-        halo = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
+        style |= AS_TYPED
+        halo = [Stroke(linewidth=2, foreground="white", alpha=0.8)]
         for node in np.argsort(-degrees, kind="stable"):
-            gaps = np.abs(places[taken] - places[node]) * self.unit
-            clashes = (2 * gaps[:, 0] < widths[taken] + widths[node]) & (gaps[:, -1] < 1.2 * FONT)
+            gaps = np.abs(seen[taken] - seen[node])
+            clashes = (2 * gaps[:, 0] < widths[taken] + widths[node]) & (gaps[:, 1] < 1.2 * FONT)
             if names or not clashes.any():
                 taken[node] = not names
-                self.ax.text(*places[node], texts[node], path_effects=halo, **style, **AS_TYPED)
+                for effects in halo, []:  # With an effect, a vector file would hold only outlines.
+                    self.ax.text(*places[node], texts[node], path_effects=effects, **style)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ sparse stress model of Ortmann, Klimenta and Brandes (2016).
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 PAIRS = 600_000
 """About how many distances to keep, which bounds the work of a step."""
@@ -17,7 +17,7 @@ PAIRS = 600_000
 def edge_lengths(joined: sparse.csr_array) -> sparse.csr_array:
     """Give edges at hubs more length, and so their many neighbours more room."""
     degrees, entries = np.diff(joined.indptr), joined.tocoo()
-    lengths = np.sqrt(np.maximum(degrees[entries.row] + degrees[entries.col], 8) / 8)
+    lengths = 1 + 0.7 * np.log(np.maximum(degrees[entries.row] + degrees[entries.col], 8) / 8)
     return sparse.csr_array((lengths, joined.indices, joined.indptr), joined.shape)
 
 
@@ -30,10 +30,9 @@ def embed(lengths: sparse.csr_array, size: int, dimensions: int, total: int) -> 
     pivots, distances = _pivots(lengths, size, min(size, max(PAIRS // total, 30)))
     points = _scaling(pivots, distances, dimensions)
     points += rng.normal(0, 0.05, points.shape)  # Parts nodes that the pivots cannot tell apart.
-    points = _relaxed(points, lengths, pivots, distances, steps=120 if total < 10_000 else 40)
-    if pivots.shape[1] < size:
-        points = np.stack([_spread(component) for component in points])
-    return principal_axes(points)
+    steps = 120 if total < 10_000 else 40
+    points = principal_axes(_relaxed(points, lengths, pivots, distances, steps))
+    return np.stack([_upright(_spread(each)) for each in points]) if size > 20 else points
 
 
 def principal_axes(points: np.ndarray) -> np.ndarray:
@@ -117,6 +116,15 @@ def _spread(points: np.ndarray) -> np.ndarray:
     """Push apart nodes that lie on each other, such as the leaves of one hub."""
     for _ in range(8):
         gaps, others = KDTree(points).query(points, [2, 3])
-        overlaps = np.maximum(0.4 - gaps, 0) / np.maximum(gaps, 1e-9)
+        overlaps = np.maximum(0.6 - gaps, 0) / np.maximum(gaps, 1e-9)
         points = points + 0.4 * ((points[:, None] - points[others]) * overlaps[..., None]).sum(1)
     return points
+
+
+def _upright(points: np.ndarray) -> np.ndarray:
+    """Turn points by up to 45° into the smallest box: a square has no principal axes."""
+    flat = points[:, 0] + 1j * points[:, 1]
+    turns = np.exp(1j * np.radians(np.arange(-45, 45, 0.25)))
+    hulls = np.outer(turns, flat[ConvexHull(points[:, :2], qhull_options="QJ").vertices])
+    flat *= turns[np.argmin(np.ptp(hulls.real, axis=1) * np.ptp(hulls.imag, axis=1))]
+    return np.column_stack([flat.real, flat.imag, points[:, 2:]])
