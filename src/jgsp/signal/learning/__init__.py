@@ -1,3 +1,5 @@
-"""To be filled."""
+"""Learning the graph on which given signals are smooth."""
 
-__all__: list[str] = []
+from jgsp.signal.learning.graphs import learn_graph, learn_weights
+
+__all__ = ["learn_graph", "learn_weights"]

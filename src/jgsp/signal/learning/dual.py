@@ -1,0 +1,165 @@
+"""Kalofolias' problem, solved on the host by Newton's method on its dual.
+
+The weights that minimise ``2 zᵀw - barrier Σ log(degrees) + ‖w‖²`` are the positive parts of the
+slack ``(p[i] + p[j]) / 2 - z``, at the prices ``p`` that minimise ``‖w‖² - barrier Σ log(p)``.
+There, each node's price times its degree is the barrier.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+_TOLERANCE = 1e-11
+_MOST_STEPS = 500
+_TIED = 1e-9
+"""An edge with less than this share of its weaker end's degree is only just about to enter."""
+_LEAST_CURVATURE = 1e-14  # Less would be lost beside the count of a node's edges.
+_SEARCHED = -30, 300
+"""How far the barrier's logarithm may move from its first guess."""
+_TOO_MANY_TIES = (
+    "No graph this sparse is optimal, since too many pairs of nodes have equal signals, or lie "
+    "equally far apart. Raise degree, add signals, or merge the equal nodes."
+)
+
+
+class Dual:
+    """The prices of some nodes, each of which has a candidate edge, and those edges' slack."""
+
+    def __init__(self, edges: np.ndarray, distances: np.ndarray) -> None:
+        self.ends, size = np.ascontiguousarray(edges.T), edges.max() + 1
+        by_node = _incidence(self.ends, size).tocsr()
+        numbers = by_node.indices.astype(np.int32)
+        owners = np.repeat(np.arange(size, dtype=np.int32), np.diff(by_node.indptr))
+        others = self.ends.sum(0, dtype=np.int32)[numbers] - owners
+        self.incidence = by_node.indptr.astype(np.int64), numbers, others
+        self.prices = 1 + np.minimum.reduceat(distances[numbers], by_node.indptr[:-1])
+        # The slack is updated, never recomputed: an outlier's would cancel to nothing.
+        self.slack = self.prices[self.ends].mean(0) - distances
+
+    def solve(self, barrier: float) -> None:
+        """Move to the optimum for this barrier.
+
+        Each component of the present graph takes a Newton step of its own length, so that a hard
+        one holds no other back. Moving the nodes one by one in between finds most new edges.
+        """
+        from scipy.sparse.csgraph import connected_components
+
+        from jgsp.signal.learning.searches import search_groups  # Numba is slow to import.
+
+        size, state = len(self.prices), (barrier, self.prices, self.slack)
+        nodes = np.arange(size, dtype=np.int32)
+        for _ in range(_MOST_STEPS):
+            active = np.flatnonzero(self.slack > 0)
+            ends, weights = self.ends.take(active, 1), self.slack[active]
+            degrees = np.bincount(ends[0], weights, size) + np.bincount(ends[1], weights, size)
+            misses = 1 - degrees * self.prices / barrier
+            if (worst := np.abs(misses).max()) <= _TOLERANCE:
+                return
+            links = _links(ends, size)
+            labels = connected_components(links, directed=False)[1]
+            is_open = np.bincount(labels, np.abs(misses) > _TOLERANCE)[labels] > 0
+            moved, scales = nodes[is_open], barrier / self.prices[is_open]
+            links = links if is_open.all() else links[moved][:, moved]
+            solver = _solver(links, labels[moved], scales**2 / barrier)
+            direction = np.zeros(size)
+            direction[moved] = solver(scales * misses[moved], np.clip(worst, 1e-6, 1e-3))
+            order = moved[np.argsort(labels[moved], kind="stable")]
+            search_groups(self.incidence, order, labels, direction, *state)
+            # A tree of outliers is all but flat where its prices move by turns up and down.
+            is_flat = np.bincount(labels[moved], scales**2 / barrier) < 100 * _LEAST_CURVATURE
+            if len(flat := order[is_flat[labels[order]]]):
+                search_groups(self.incidence, flat, labels, np.sign(direction), *state)
+            # A faint node's error is lost beside its component's rounding.
+            is_faint = is_open & (self.prices**2 > 1e4 * barrier)
+            if len(far := nodes[is_faint | (np.abs(misses) > 1e-4)]):
+                search_groups(self.incidence, far, nodes, self.prices.copy(), *state)
+        raise ValueError(
+            "The graph did not settle: some nodes' signals lie too far from all others. Remove "
+            "those nodes, or standardise each node's signals."
+        )
+
+    def shares(self, barrier: float) -> np.ndarray:
+        """Give each edge's slack as a share of its weaker end's degree."""
+        return self.slack / barrier * np.maximum(*self.prices[self.ends])
+
+
+def _incidence(ends: np.ndarray, size: int) -> Any:
+    from scipy import sparse
+
+    starts = np.arange(0, ends.size + 1, 2)
+    return sparse.csc_array((np.ones(ends.size), ends.T.ravel(), starts), (size, ends.shape[1]))
+
+
+def _links(ends: np.ndarray, size: int) -> Any:
+    from scipy import sparse
+
+    return sparse.csr_array((np.full(ends.shape[1], 0.5), tuple(ends)), (size, size))
+
+
+def _solver(links: Any, labels: np.ndarray, curvatures: np.ndarray) -> Callable[..., np.ndarray]:
+    """Invert the dual's Hessian: half the signless Laplacian, plus a positive diagonal."""
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, cg, splu
+
+    halves = links.sum(0) + links.sum(1)
+    diagonal = halves + np.where(halves > 0, np.maximum(curvatures, _LEAST_CURVATURE), curvatures)
+    # A tree's matrix is nearly singular, but has no fill; cycles make the rest easy to iterate on.
+    in_tree = np.bincount(labels, halves - 1)[labels] < -0.5
+    forest = links[in_tree][:, in_tree]
+    factors = splu((forest + forest.T + sparse.diags_array(diagonal[in_tree])).tocsc())
+    reverse = links.T
+    hessian = LinearOperator(links.shape, lambda v: links @ v + reverse @ v + diagonal * v)
+    jacobi = sparse.diags_array(1 / diagonal)
+
+    def solve(b: np.ndarray, tol: float) -> np.ndarray:
+        result = cg(hessian, np.where(in_tree, 0, b), rtol=tol, M=jacobi)[0]
+        result[in_tree] = factors.solve(b[in_tree])
+        return result
+
+    return solve
+
+
+def optimum(edges: np.ndarray, distances: np.ndarray, wanted: int) -> tuple[np.ndarray, ...]:
+    """Raise the barrier until one edge more than is wanted is about to enter.
+
+    Returns:
+        The weights and the distances, in the units in which the barrier is 1; and that edge.
+    """
+    from scipy.optimize import brentq
+
+    unit = np.partition(distances, wanted)[wanted]
+    if unit == 0:
+        raise ValueError(_TOO_MANY_TIES)
+    distances, place = distances / unit, len(edges) - wanted - 1
+    numbers = np.cumsum(np.bincount(edges.ravel()) > 0, dtype=np.int32) - 1
+    dual = Dual(numbers[edges], distances)
+
+    @cache
+    def margin(logarithm: float) -> float:
+        dual.solve(barrier := np.exp(logarithm))
+        share = np.partition(dual.shares(barrier), place)[place]
+        return 0.0 if abs(share) < _TIED / 10 else float(np.arcsinh(share))
+
+    last, step = 0.0, -np.copysign(1.0, margin(0.0))
+    while margin(last + step) * step < 0:
+        last, step = last + step, np.copysign(min(2 * abs(step), 4), step)
+        if not _SEARCHED[0] < last < _SEARCHED[1]:
+            raise ValueError(_TOO_MANY_TIES)
+    dual.solve(barrier := np.exp(brentq(margin, last, last + step, xtol=1e-13)))
+    shares = dual.shares(barrier)
+    entering = np.argpartition(shares, place)[place]
+    weights = np.where(shares > max(shares[entering], 0) + _TIED, dual.slack, 0)
+    return weights / barrier**0.5, distances / barrier**0.5, entering
+
+
+def sensitivity(edges: np.ndarray, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Give the symmetric map from a change in these edges' distances to that in their weights."""
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.unique(edges.T, return_inverse=True)[1].reshape(2, -1)
+    incidence, links = _incidence(ends, ends.max() + 1), _links(ends, ends.max() + 1)
+    labels = connected_components(links, directed=False)[1]
+    solve = _solver(links, labels, (incidence @ weights) ** 2)
+    return lambda change: incidence.T @ solve(incidence @ change, 1e-13) / 2 - change
