@@ -26,6 +26,7 @@ VALUES, VECTORS = np.linalg.eigh(L)
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(messages, "PATIENCE", 1e3)
     rows = (f"{NAMES[u]},{NAMES[v]},{w}\n" for u, v, w in EDGES)
     Path("edges.csv").write_text("source,target,weight\n" + "".join(rows))
@@ -126,6 +127,7 @@ def test_explore():
         ("cluster edges.csv -k 7", "at most the number of nodes"),
         ("cluster edges.csv --directed", "Pass --undirected"),
         ("cluster edges.csv -o edges.csv", "it is an input"),
+        ("cluster ~/edges.csv -o edges.csv", "it is an input"),
         ("cluster edges.csv -o link.csv", "it is an input"),
         ("cluster edges.csv -o out.xlsx", "must end in"),
         ("cluster edges.csv --plot nowhere/p.png", "folder"),

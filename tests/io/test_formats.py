@@ -54,7 +54,7 @@ def test_isolated_nodes_survive_writing(ending, tmp_path):
 
 @pytest.mark.parametrize("ending", NAMED + MATRICES)
 def test_names_arcs_and_every_digit_survive_writing(ending, tmp_path, x64):
-    names = ["=1+1", "'=x", "#tag", "a, b; <c> & é", "007", "-3", "source"]
+    names = ["=1+1", "'=x", "#tag", "a, b; <c> # é", "007", "-3", "source"]
     edges, weights = [(0, 1), (1, 0), (2, 3), (4, 4), (5, 6)], [0.1, 1 / 3, -2e-30, 1, 1234.567]
     graph = jgsp.Graph.from_edges(edges, weights, directed=True, names=names)
     jgsp.write_graph(tmp_path / f"g.{ending}", graph)
@@ -109,6 +109,7 @@ def test_a_failed_write_leaves_the_old_file(name, fields, message, saved, tmp_pa
         ("real symmetric\n3 3 2\n1 1 2\n2 1 3\n", [[2, 3, 0], [3, 0, 0], [0, 0, 0]]),
         ("pattern symmetric\r\n3 3 2\r\n1 1\r\n2 1", [[1, 1, 0], [1, 0, 0], [0, 0, 0]]),
         ("pattern symmetric\n2 2 2\n1 2\n2 1\n", [[0, 1], [1, 0]]),
+        ("real general\n2 2 1\n1 2 5.0D-01\n", [[0, 0.5], [0, 0]]),
         ("integer general\n% a, b\n\n2 2 1\n1 2 1.5\n", [[0, 1.5], [0, 0]]),
     ],
 )
@@ -125,6 +126,12 @@ def test_pajek_with_arcs_edges_and_lists(saved):
     graph = jgsp.read_graph(saved(text, "g.net"))
     assert graph.names == ("a b", "2", "3", "4")
     assert dense(graph) == [[0, 2, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [1, 1, 0, 0]]
+
+
+def test_gml_with_an_exponent_but_no_point(saved):
+    text = 'graph [ node [ id 0 label "a 1e3" ] edge [ source 0 target 0 weight 25e-2 ] ]'
+    graph = jgsp.read_graph(saved(text, "g.gml"))
+    assert (graph.names, dense(graph)) == (("a 1e3",), [[0.25]])
 
 
 def test_weights_in_markup_are_never_dropped(tmp_path):
@@ -162,6 +169,7 @@ def test_matlab_variables(tmp_path, monkeypatch):
         ("g.net", "*Vertices 99999999999\n", "declares 99,999,999,999"),
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3, vertex 3"),
         ("g.net", "*Vertices 2\n*Edges\n1 2 1,5\n", "line 3"),
+        ("g.net", "*Vertices 1\n1 New York\n", "line 2, a label has spaces"),
         ("g.gml", "graph [ " + "a [ " * 5000, "no sound GML"),
         ("g.graphml", "<graphml><graph>", "no sound GraphML"),
         ("g.gexf", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),

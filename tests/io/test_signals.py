@@ -18,6 +18,7 @@ CLEAN = "node,rain\n=NA,3\nZoë,1.5\n007,2\n"
         "Rain, in mm\n\n" + CLEAN.replace("\n", " \r,\r"),
         "# " + CLEAN,
         ",rain,id,town,note\n0,3,9,=NA,x\n1,1.5,8,Zoë,\n2,2,7,007,y\n",
+        '"rain"\n"=NA" 3\n"Zoë" 1.5\n"007" 2\n',
         "what,007,Zoë,=NA\nrain,2,1.5,3\n",
     ],
 )
@@ -28,7 +29,14 @@ def test_signals_are_joined_by_name(text, saved):
 
 
 @pytest.mark.parametrize(
-    "text", ["2,0\n0,1\n1,2\n", "x,node\n0,2\n1,0\n2,1\n", ",0\n2,0\n0,1\n1,2", "t,2,0,1\n9,0,1,2"]
+    "text",
+    [
+        "2,0\n0,1\n1,2\n",
+        "x,node\n0,2\n1,0\n2,1\n",
+        ",0\n2,0\n0,1\n1,2",
+        '"","x"\n"0",1\n"1",2\n"2",0',
+        "t,2,0,1\n9,0,1,2",
+    ],
 )
 def test_values_that_look_like_nodes(text, saved):
     assert jgsp.read_signals(saved(text), jgsp.graphs.path(3)).values.tolist() == [[1], [2], [0]]
@@ -55,6 +63,22 @@ def test_a_table_that_does_not_fit(text, message, options, values, saved):
     if options:
         signals = jgsp.read_signals(saved(text), GRAPH, **options)
         np.testing.assert_array_equal(signals.values[:, 0], values)
+
+
+def test_two_columns_that_could_both_be_the_nodes(saved):
+    path, graph = saved(",NO,rank\n0,5.5,2\n1,6.5,0\n2,7.5,1\n"), jgsp.graphs.path(3)
+    with pytest.raises(ValueError, match="column 1 or of column 3"):
+        jgsp.read_signals(path, graph)
+    assert list(jgsp.read_signals(path, graph, node_column="rank")["NO"]) == [6.5, 7.5, 5.5]
+    years = jgsp.read_signals(saved("city,2020,2021\n0,5,6\n1,7,8\n2,9,9\n"), graph)
+    assert list(years["2021"]) == [6, 8, 9]
+
+
+def test_a_series_is_written_by_name(tmp_path):
+    jgsp.write_signals(
+        path := tmp_path / "s.csv", GRAPH, {"x": pd.Series({"=NA": 3, "Zoë": 1, "007": 2})}
+    )
+    assert list(pd.read_csv(path)["x"]) == [1, 2, 3]
 
 
 def test_signals_are_written_as_text_and_read_back(tmp_path):

@@ -1,6 +1,7 @@
 """The command that classifies whole graphs, or the nodes of one."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,10 +24,8 @@ def classify(
         ),
     ],
     reading: Reading,
+    joining: Joining,
     labels: Annotated[Path | None, typer.Argument(help="A table of some nodes' classes.")] = None,
-    column: Annotated[
-        str | None, typer.Option("--column", "-c", help="The column of the labels.")
-    ] = None,
     features: Annotated[
         Literal["cross", "fourier", "wavelet", "hodgelet"], typer.Option(help="For whole graphs.")
     ] = "cross",
@@ -40,16 +39,17 @@ def classify(
     plot: Plot = None,
 ) -> None:
     """Classify graphs, or the nodes of one, with a Gaussian process."""
+    column = joining.column[-1] if joining.column else None
     if labels is not None:
         if save or model:
             raise ValueError("--save and --model are for whole graphs, not nodes. Drop them.")
-        _nodes(source, labels, column, reading, Results(output, plot, source, labels))
+        _nodes(source, labels, column, joining, reading, Results(output, plot, source, labels))
         return
 
     import numpy as np
 
     inputs: list[Path | None] = [source, model, *(source.rglob("*") if source.is_dir() else ())]
-    names, items, classes = _collection(source, column, reading, inputs)
+    names, items, classes = _collection(source, column, joining, reading, inputs)
     results = Results(output, plot, *inputs)
     outputs.check(save, (), inputs)
     if save and save.resolve() in {path.resolve() for path in (output, plot) if path}:
@@ -77,15 +77,22 @@ def classify(
 
 
 def _nodes(
-    file: Path, labels: Path, column: str | None, reading: Reading, results: Results
+    file: Path,
+    labels: Path,
+    column: str | None,
+    joining: Joining,
+    reading: Reading,
+    results: Results,
 ) -> None:
     import numpy as np
 
     from jgsp.io.labels import read_node_labels
     from jgsp.io.names import texts
 
-    graph = reading.graph(file)
-    classes = read_node_labels(labels, graph, column, **reading.dialect)
+    graph = reading.plain_graph(file)
+    classes = read_node_labels(
+        labels, graph, column, joining.node_column, joining.skip_unknown, **reading.dialect
+    )
     known = np.flatnonzero(classes != "")
     _check_classes(classes[known], labels)
     kinds, codes = np.unique(classes[known], return_inverse=True)
@@ -100,7 +107,9 @@ def _nodes(
     )
 
 
-def _collection(source: Path, column: str | None, reading: Reading, inputs: list[Any]) -> Any:
+def _collection(
+    source: Path, column: str | None, joining: Joining, reading: Reading, inputs: list[Any]
+) -> Any:
     """Give the graphs' names, their pairs with signals, and their labels; add to the inputs."""
     import numpy as np
 
@@ -119,9 +128,11 @@ def _collection(source: Path, column: str | None, reading: Reading, inputs: list
     items, headings = [], None
     for file, table in zip(files, tables, strict=True):
         inputs += [source.parent / name for name in (file, table) if name]
-        graph, signals = reading.graph(source.parent / file), None
+        graph, signals = reading.plain_graph(source.parent / file), None
         if table:  # Later tables give the first one's columns, in its order.
-            signals = Joining(headings).signals(source.parent / table, graph, reading)
+            signals = replace(joining, column=headings).signals(
+                source.parent / table, graph, reading
+            )
             headings = list(signals)
         items.append((graph, None if signals is None else signals.to_numpy()))
     return files, items, classes

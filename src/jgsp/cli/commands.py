@@ -187,9 +187,7 @@ def cluster(
     from jgsp.io.names import texts
 
     results = Results(output, plot, file)
-    graph = reading.graph(file)
-    if (np.asarray(graph.weights) < 0).any():
-        raise ValueError(f"Clusters need weights of 0 or more. Drop {file}'s with --unweighted.")
+    graph = reading.plain_graph(file)
     with step("Clustering"):
         labels = np.asarray(jgsp.spectral_clustering(graph, k))
     results.table([("node", texts(graph)), ("cluster", labels)])

@@ -71,6 +71,15 @@ class Reading:
             raise ValueError(f"{path} has no nodes. List one edge a row.")
         return graph
 
+    def plain_graph(self, path: Path) -> Any:
+        """Read one for a command that has no choice of Laplacian."""
+        graph = self.graph(path)
+        if graph.directed:
+            raise ValueError(f"{path} is directed. Pass --undirected to drop the directions.")
+        if (graph._on_host()[1] < 0).any():
+            raise ValueError(f"{path} has negative weights. Pass --unweighted to drop all weights.")
+        return graph
+
 
 @dataclass(frozen=True)
 class Joining:
@@ -86,6 +95,9 @@ class Joining:
             metavar="COLUMN",
         ),
     ] = None
+    node_column: Annotated[
+        str | None, _option("The column of the names.", panel="Signals", metavar="COLUMN")
+    ] = None
     missing: Annotated[
         float | None, _option("The value where the table has none.", panel="Signals")
     ] = None
@@ -97,6 +109,7 @@ class Joining:
         from jgsp import read_signals
 
         options: Any = {"missing": self.fill, "skip_unknown": self.skip_unknown} | reading.dialect
+        options["node_column"] = self.node_column
         with step(f"Reading {path}"):
             return read_signals(path, graph, self.column or None, **options)
 

@@ -21,6 +21,8 @@ _OPTIONS = {
     r"header=True": "--header",
     r"header=False": "--no-header",
     r"skip_unknown=True": "--skip-unknown",
+    r"node_column=": "--node-column ",
+    r'ends=\((".*?"), (".*?")\)': r"--ends \1 \2",
     r"\bkind=": "--laplacian ",
     r"\b(weight|duplicates|delimiter|decimal|comments|encoding|variable|missing|order)=": r"--\1 ",
 }

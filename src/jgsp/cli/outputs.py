@@ -26,7 +26,7 @@ def check(path: Path | None, endings: tuple[str, ...], inputs: Iterable[Path | N
     if path is None:
         return
     file = check_destination(path)
-    for source in filter(None, inputs):
+    for source in (source.expanduser() for source in inputs if source):
         if file.exists() and source.exists() and file.samefile(source):
             raise ValueError(f"Cannot save to {path}: it is an input. Choose another name.")
     if endings and (suffix(path) if endings == TABLES else path.suffix.lower()) not in endings:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from jgsp.engine.arguments import check_choice
 from jgsp.graphs.pairs import pair_keys
-from jgsp.io import edge_lists
 from jgsp.io.atomic import PathLike
 from jgsp.io.files import read_text, reading
 from jgsp.io.names import Directory, graph_of
+from jgsp.io.pairs import find_pairs
 from jgsp.io.sheets import Sheet
 from jgsp.io.tables import Column, Columns, Table
 
@@ -46,8 +46,8 @@ def read_flows(
     directory, edges = Directory(graph_of(complex)), graph_of(complex)._on_host(weights=False)[0]
     with reading(path):
         sheet = Sheet(read_text(path, encoding), delimiter, comments)
-        table, _, others = pairs = edge_lists.find_pairs(sheet, ends, header)
-        listed, column = edge_lists.nodes_of(pairs)
+        table, _, others = pairs = find_pairs(sheet, ends, header)
+        listed, column = pairs.nodes()
         names = column.to_pylist()
         chosen = table.measured(others, columns)
         values = np.stack([table.filled(i, decimal, missing) for i in chosen], 1)

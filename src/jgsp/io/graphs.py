@@ -92,8 +92,9 @@ def read_graph(
             elif ending in (".mtx", ".mm") or matrices.MARKET_BANNER.match(text):
                 listing = matrices.read_market(text)
             else:
-                sheet = Sheet(edge_lists.without_dictionaries(text), delimiter, comments)
-                listing = edge_lists.read(sheet, ends, weight, header, decimal)
+                text, column = edge_lists.without_dictionaries(text, weight)
+                sheet = Sheet(text, delimiter, comments)
+                listing = edge_lists.read(sheet, ends, column, header, decimal)
         if weight is False:
             listing = replace(listing, weights=None)
         return listing.graph(directed, duplicates)

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 _ENDS = [
     "source target",
     "source destination",
-    "source sink",
     "src dst",
     "src dest",
     "src tgt",
     "src trg",
     "from to",
     "origin destination",
+    "source sink",
     "start end",
     "tail head",
     "sender receiver",
@@ -27,10 +28,8 @@ _WEIGHTS = [
     {"weight", "weights", "edgeweight", "wt", "w"},
     {"value", "strength", "count", "score", "similarity", "affinity", "frequency", "freq", "n"},
 ]
-_BOOKKEEPING = re.compile(
-    r"|(edge|row|source|target)?(id|index|key|label|name|type)\d?|row|no|unnamed\d*"
-    r"|time(stamp|set)?|date|year"
-)
+_UNLIKE_NODES = r"|(edge|row)?(id|index|key|type)|row|unnamed\d*|time(stamp|set)?|date|year"
+_BOOKKEEPING = re.compile(rf"{_UNLIKE_NODES}|(edge|source|target)?(id|index|label|name|type)\d?")
 NODE_HEADINGS = {"node", "nodeid", "nodename", "vertex", "id", "name", "label"}
 
 
@@ -39,13 +38,25 @@ def key(heading: str) -> str:
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading).casefold()
 
 
-def named_ends(cells: Sequence[str]) -> tuple[int, int] | None:
+def named_ends(cells: Sequence[str], *, surely: bool = False) -> tuple[int, int] | None:
     """Find the columns whose headings say that they hold the two ends of an edge."""
     keys = list(map(key, cells))
     for words in keys, [_NODE.sub("", word) for word in keys]:
-        for first, second in map(str.split, _ENDS):
+        for first, second in map(str.split, _ENDS[:8] if surely else _ENDS):
             if first in words and second in words:
-                return words.index(first), words.index(second)
+                is_span = first == "start" and len(cells) > 3  # Those may be times.
+                return (is_span and numbered_pair(cells)) or (
+                    words.index(first),
+                    words.index(second),
+                )
+    return None
+
+
+def numbered_pair(cells: Sequence[str]) -> tuple[int, int] | None:
+    """Find headings such as ``u, v`` or ``gene_1, gene_2``, which could also be nodes."""
+    for i, pair in enumerate(pairwise(map(key, cells))):
+        if re.fullmatch(r"u v|i j|(\D{2,})(1 (?:\1)2|a \1b|i \1j|x \1y)", " ".join(pair)):
+            return i, i + 1
     return None
 
 
@@ -55,10 +66,8 @@ def lists_nodes(cells: Sequence[str]) -> bool:
     return first in NODE_HEADINGS and is_detail and named_ends(cells) is None
 
 
-def is_numbered_pair(first: str, second: str) -> bool:
-    """Tell headings such as ``u, v`` or ``gene_1, gene_2``, which could also be nodes."""
-    pair = f"{key(first)} {key(second)}"
-    return bool(re.fullmatch(r"u v|i j|(\D{2,})(1 (?:\1)2|a \1b|i \1j|x \1y)", pair))
+def is_no_end(heading: str) -> bool:
+    return is_weight(heading) or re.fullmatch(_UNLIKE_NODES, key(heading)) is not None
 
 
 def is_bookkeeping(heading: str) -> bool:

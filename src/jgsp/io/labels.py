@@ -8,9 +8,9 @@ from jgsp.graphs import Graph
 from jgsp.io import headings
 from jgsp.io.atomic import PathLike
 from jgsp.io.files import read_text, reading
+from jgsp.io.joining import joined
 from jgsp.io.names import Directory, as_seen, unguarded
 from jgsp.io.sheets import Sheet
-from jgsp.io.signals import joined
 from jgsp.io.tables import Table, find_columns
 
 _CLASSES = "class", "label", "category", "group", "cluster", "community", "target", "y"
@@ -18,14 +18,21 @@ _FILES = "file", "filename", "path", "graph"
 
 
 def read_node_labels(
-    path: PathLike, graph: Graph, column: str | None, *, encoding: str, **dialect: Any
+    path: PathLike,
+    graph: Graph,
+    column: str | None,
+    node_column: str | None,
+    skip_unknown: bool,
+    *,
+    encoding: str,
+    **dialect: Any,
 ) -> np.ndarray:
     """Give each node's class as text, which is empty where the table has none."""
     with reading(path):
         sheet = Sheet(read_text(path, encoding), dialect["delimiter"], dialect["comments"])
-        table, nodes, others = joined(sheet, Directory(graph), skip_unknown=False)
+        table, nodes, others = joined(sheet, Directory(graph), node_column, skip_unknown)
         labels = np.full(graph.num_nodes, "", object)
-        labels[nodes] = _classes(table, others, column)
+        labels[nodes[nodes >= 0]] = np.array(_classes(table, others, column), object)[nodes >= 0]
     return labels.astype(str)
 
 
@@ -44,6 +51,8 @@ def read_index(
         table = sheet.table(top.end, top.cells)
         places = _find(top.cells, _FILES), _find(top.cells, ("signals", "signal"))
         files, signals = (_texts(table, place) for place in places)
+        if not files:
+            raise ValueError("it lists no graphs. Name a file in each row.")
         table.refuse(np.equal(files, ""), places[0] or 0, "is empty. Name a graph's file there.")
         others = [i for i in range(len(top.cells)) if i not in places]
         return files, signals, np.array(_classes(table, others, column), str)

@@ -37,6 +37,8 @@ def read_gml(data: bytes, weight: Any) -> Listing:
     # Without this flag NetworkX refuses a repeated edge, which real files have.
     text = re.sub(r"(?m)^(\s*multigraph\s+\d)", "", data.decode().replace("\r", "\n"))
     text = re.sub(r'((?:^|["\n])\s*graph\s*\[)', r"\1 multigraph 1 ", text, count=1)
+    # It also reads 3e-05, which has no point, as 3.
+    text = re.sub(r'("[^"]*")|(\s[+-]?\d+)(?=[eE][+-]?\d)', lambda m: m[1] or f"{m[2]}.0", text)
     with parsing("GML"):
         graph = nx.parse_gml(text, label=None)
     labels = [str(label) for _, label in graph.nodes(data="label") if label is not None]

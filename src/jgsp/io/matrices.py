@@ -33,7 +33,8 @@ def read_market(data: bytes) -> Listing:
     body = re.match(rb"(\s*%[^\n]*)*", text).end()  # type: ignore[union-attr]
     if (comma := text.find(b",", body)) >= 0:
         raise ValueError(f"line {line_at(text, comma)} has a comma. Write decimal points.")
-    text = re.sub(rb"(?i)integer", b"real", text[:body], count=1) + text[body:] + b"\n"
+    numbers = text[body:].replace(b"D", b"E").replace(b"d", b"e")  # Fortran's exponents.
+    text = re.sub(rb"(?i)integer", b"real", text[:body], count=1) + numbers + b"\n"
     with parsing("Matrix Market"):
         matrix = sparse.coo_array(scipy.io.mmread(BytesIO(text)))
     listing = _listing(matrix, first=1, is_weighted=field != "pattern")

@@ -40,6 +40,8 @@ def read(data: bytes) -> Listing:
                 elif section not in (*_EDGE_SECTIONS, "*network", "*partition", "*vector"):
                     raise ValueError(f"the section {words[0]} is unknown")
             elif section == "*vertices":
+                if b'"' not in line and words[2:] and not _is_attribute(words[2]):
+                    raise ValueError("a label has spaces. Put quotes round it")
                 labels |= {node(words[0]): label for label in words[1:2]}
                 points[node(words[0])] = [float(word) for word in words[2:4] if is_number(word)]
             elif section == "*matrix":
@@ -68,6 +70,12 @@ def read(data: bytes) -> Listing:
         "unless mirrored" if matrix_rows else table[:, 3] > 0,
         coordinates=[points[i] for i in range(size)] if is_placed else None,
         line=lambda row: int(table[row, 4]),
+    )
+
+
+def _is_attribute(word: str) -> bool:
+    return is_number(word) or bool(
+        re.fullmatch(r"ellipse|box|diamond|triangle|[ib]c|\w_fact", word)
     )
 
 

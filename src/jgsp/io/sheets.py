@@ -54,6 +54,10 @@ class Sheet:
                 break
         self.delimiter = delimiter or _delimiter([m[0].decode() for m in plain or marked])
         self.rows = [row for match in plain if (row := self._row(match)).cells]
+        lengths = {len(row.cells) - 1 for row in self.rows[1:]}
+        if self.rows and lengths == {len(self.rows[0].cells)} and self.text(self.rows[0])[0] == '"':
+            # R gives its row names no heading.
+            self.rows[0] = self.rows[0]._replace(cells=["", *self.rows[0].cells])
         self.remarks = [self._row(match) for match in marked]
 
     def remark_as_header(self) -> Row | None:
@@ -76,7 +80,7 @@ class Sheet:
     def table(self, start: int, header: list[str] | None) -> Table:
         """Parse everything from a byte on, as text."""
         rows = [row.cells for row in self.rows if row.start >= start]
-        data = self._without_comments(start, rows[len(rows) // 2] if rows else [])
+        data = self._without_comments(start, rows[len(rows) // 2] if rows else None)
         first = _LINE.search(data, start)
         stored = _split(first[0].decode(), self.delimiter) if first else []
         width = len(header) if header else Counter(map(len, rows or [[]])).most_common(1)[0][0]
@@ -85,7 +89,7 @@ class Sheet:
         body = Body(data, start, self.delimiter)
         return Table(body.columns(width, len(stored)), header, self.delimiter, body.line)
 
-    def _without_comments(self, start: int, typical: list[str]) -> bytes:
+    def _without_comments(self, start: int, typical: list[str] | None) -> bytes:
         """Empty the comments after a byte, so that all lines keep their numbers."""
         data = self._data
         if not any(data.find(mark.encode(), start) >= 0 for mark in self._marks):
@@ -97,11 +101,12 @@ class Sheet:
             is_spaced = match[0][1:2] in b" \t" + match[0][:1]
             if before.rstrip(b" \t")[-1:] not in b"\r\n":
                 is_aside = self.delimiter == " " and before[-1:].isspace() and is_spaced
-                return b"" if is_aside and match[0][:1] == b"#" else match[0]
+                is_quoted = before.splitlines()[-1].count(b'"') % 2
+                return b"" if is_aside and match[0][:1] == b"#" and not is_quoted else match[0]
             cells = _cells(match[0].decode(), self.delimiter)
             # A mark before a number, where the names are numbers, hides a row.
             is_plain = is_spaced or (shape[0] and is_number(cells[0][1:]))
-            is_row = list(map(is_number, cells[1:])) == shape[1:]
+            is_row = list(map(is_number, cells[1:])) == shape[1:] if typical else len(cells) > 1
             if self._comments is None and is_row and not is_plain:
                 raise ValueError(
                     f"line {line_at(data, match.start())} could be a comment, or a row whose first "
@@ -142,4 +147,6 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return trimmed(_split(line.partition(" # ")[0] if delimiter == " " else line, delimiter))
+    return trimmed(
+        _split(re.sub(r'\s#\s[^"]*$', "", line) if delimiter == " " else line, delimiter)
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The heading of each column, or else its number from 1."""
         header = self.header or [""] * len(self.columns)
@@ -103,5 +104,5 @@ class Table:
 
 
 def _starts_as_number(cell: str) -> bool:
-    """Count ``5%`` and ``$3``, so that they are refused and not passed over as text."""
-    return numbers.is_number(cell.partition(" ")[0].strip("$€£%()"))
+    """Count ``5%`` and ``<0.1``, so that they are refused and not passed over as text."""
+    return numbers.is_number(cell.partition(" ")[0].strip("$€£%()<>~"))

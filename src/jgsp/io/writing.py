@@ -95,6 +95,18 @@ def write_edge_list(file: IO[bytes], graph: Graph, delimiter: str) -> None:
     write_table(file, columns, delimiter)
 
 
+def _in_order(values: Any, names: list[str]) -> np.ndarray:
+    """Join a pandas ``Series`` by its index, unless that only counts the rows of named nodes."""
+    if not hasattr(values, "reindex"):
+        return np.asarray(values)
+    named = values.set_axis(values.index.map(str))
+    if sorted(named.index) == sorted(names):
+        return named[names].to_numpy()
+    if list(values.index) != list(range(len(values))):
+        raise ValueError("A Series needs each node's name once in its index. Or pass its values.")
+    return values.to_numpy()
+
+
 def write_signals(path: PathLike, graph: Graph, signals: Mapping[str, Any]) -> None:
     """Write a table with a row for each node: its name, and its value in each signal.
 
@@ -103,7 +115,8 @@ def write_signals(path: PathLike, graph: Graph, signals: Mapping[str, Any]) -> N
         graph: The graph.
         signals: An array of shape ``(N,)`` for each heading, or a ``DataFrame``.
     """
-    names, columns = texts(graph), [(str(k), np.asarray(v)) for k, v in signals.items()]
+    names, columns = texts(graph), [(str(k), v) for k, v in signals.items()]
+    columns = [(heading, _in_order(values, names)) for heading, values in columns]
     for heading, values in columns:
         if values.shape != (len(names),):
             raise ValueError(
