@@ -13,6 +13,7 @@ from jgsp.engine.arrays import along_rows, as_signal
 from jgsp.engine.padding import resize
 from jgsp.graphs import Graph
 from jgsp.operators.graph_operators import check_graph
+from jgsp.signal.reduction.coarsening import matched, merged
 
 
 @jax.tree_util.register_dataclass
@@ -63,9 +64,7 @@ class Hierarchy:
 def graclus(graph: Graph, levels: int = 1, *, seed: int | None = None) -> Hierarchy:
     """Coarsen a graph several times, each to a little over half its nodes. This runs on the host.
 
-    Each free node in turn is paired with the free neighbour that has the largest
-    ``w[u, v] (1 / d[u] + 1 / d[v])``. The coarse weights are sums, and an edge within a pair
-    becomes a loop, so that degrees add up.
+    Each level is one of :func:`jgsp.signal.coarsen`, which pairs strongly joined nodes.
 
     Args:
         graph: A graph or a union, without negative weights. Directions play no part in pairing.
@@ -81,54 +80,7 @@ def graclus(graph: Graph, levels: int = 1, *, seed: int | None = None) -> Hierar
     check_graph(graph, "graclus")
     graphs, pairs = [graph], []
     for level in range(count(levels, "levels", 1)):
-        partners = _partners(graphs[-1], None if level else seed)
-        leaders, clusters = np.unique(
-            np.minimum(partners, np.arange(len(partners))), return_inverse=True
-        )
-        pairs.append(jax.device_put(np.c_[leaders, partners[leaders]].astype(np.int32)))
-        graphs.append(_merged(graphs[-1], leaders, clusters))
+        partners, clusters = matched(graphs[-1], "Graclus", None if level else seed)
+        pairs.append(jax.device_put(partners.astype(np.int32)))
+        graphs.append(merged(graphs[-1], clusters))
     return Hierarchy(tuple(graphs), tuple(pairs))
-
-
-def _partners(graph: Graph, seed: int | None) -> np.ndarray:
-    matrix, size = graph.to_scipy(), int(np.asarray(graph._counts)[0])
-    matrix = matrix[:size, :size].astype(float)
-    if (matrix.data < 0).any():
-        raise ValueError("Graclus is not defined for negative weights. Pass their magnitudes.")
-    matrix = (matrix + matrix.T).tocoo()
-    degrees, (u, v) = matrix.sum(axis=1), matrix.coords
-    ranked = np.lexsort((v, -matrix.data * (1 / degrees[u] + 1 / degrees[v]), u))
-    neighbours, starts = (
-        v[ranked].tolist(),
-        np.searchsorted(u[ranked], np.arange(size + 1)).tolist(),
-    )
-    order = np.argsort(degrees, kind="stable")
-    order = order if seed is None else np.random.default_rng(seed).permutation(size)
-
-    partners = [-1] * size
-    for node in order.tolist():
-        if partners[node] < 0:
-            partners[node] = node
-            for other in neighbours[starts[node] : starts[node + 1]]:
-                if partners[other] < 0:
-                    partners[node], partners[other] = other, node
-                    break
-    return np.array(partners, np.int64)
-
-
-def _merged(graph: Graph, leaders: np.ndarray, clusters: np.ndarray) -> Graph:
-    edges, weights, types = graph._on_host()
-    ends = clusters[edges]
-    counts_twice = (ends[:, 0] == ends[:, 1]) & (edges[:, 0] != edges[:, 1]) & (not graph.directed)
-    coarse = Graph.from_edges(
-        ends,
-        np.where(counts_twice, 2 * weights, weights),
-        num_nodes=len(leaders),
-        directed=graph.directed,
-        types=types,
-        duplicates="sum",
-    )
-    if graph._members is None:
-        return coarse
-    owners = np.asarray(graph._members.ids)[leaders]
-    return coarse._as_union(np.bincount(owners, minlength=graph.num_graphs))
