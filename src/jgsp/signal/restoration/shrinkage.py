@@ -1,0 +1,150 @@
+"""Denoising by shrinking a signal's Fourier or wavelet coefficients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, get_args
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jgsp.engine.arguments import check_choice
+from jgsp.engine.arrays import along_rows, as_inexact
+from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import in_numpy_if_small, resize
+from jgsp.filters import Response, apply, mexican_hat
+from jgsp.filters.frames import invert
+from jgsp.filters.response import as_response, register
+from jgsp.filters.routes import operator_of
+from jgsp.operators import Operator, as_operator
+from jgsp.signal.restoration.inputs import complete, non_negative
+from jgsp.spectral import Basis
+
+Rule = Literal["soft", "hard"]
+
+
+def _operator_or_basis(operator: Any) -> Operator | Basis:
+    return operator if isinstance(operator, Basis) else as_operator(operator)
+
+
+@register
+@dataclass(frozen=True, eq=False)
+class _Wiener(Response):
+    spectrum: Response
+    noise: Array
+
+    _if_infinite = (
+        "The spectrum must be a power, but is negative or NaN within the operator's bounds."
+    )
+
+    @property
+    def _inner(self) -> tuple[Response, ...]:
+        return (self.spectrum,)
+
+    def _gains(self, lam: Array) -> Array:
+        return _wiener_gains(self.spectrum(lam), self.noise)
+
+
+@jax.jit
+def _wiener_gains(power: Array, noise: Array) -> Array:
+    is_whole = (power == jnp.inf) | (power + noise**2 == 0)
+    finite = jnp.where(is_whole, 1, power)
+    gains = jnp.where(is_whole, 1, finite / (finite + noise**2))
+    return jnp.where(power < -1e-3 * noise**2, jnp.nan, gains)  # An estimate may dip just below 0.
+
+
+def denoise_wiener(
+    operator: Any, x: Any, spectrum: Any, noise: Any, *, mean: Any = 0.0, **options: Any
+) -> Array:
+    """Give the linear estimate of least squared error for a stationary signal in white noise.
+
+    That is the filter ``spectrum / (spectrum + noise²)`` (Perraudin and Vandergheynst 2017). It is
+    differentiable in the signal, the noise, the spectrum's parameters and the weights.
+
+    Args:
+        operator: An operator, a matrix or a :class:`jgsp.Basis`.
+        x: Shape ``(N, ...)``.
+        spectrum: The clean signal's power spectral density, as a function of the eigenvalue.
+        noise: The standard deviation of the noise.
+        mean: The signal's expected value, which it is shrunk towards: one number, one for each
+            node, or one for each value.
+        options: Those of :func:`jgsp.apply`.
+
+    Examples:
+        >>> import jgsp, numpy as np
+        >>> L = jgsp.laplacian(jgsp.graphs.path(2))
+        >>> z = denoise_wiener(L, [284, 280], lambda lam: 2 / (1 + lam / 2), 1.0, mean=282)
+        >>> print(np.round(z.tolist(), 3))
+        [283. 281.]
+    """
+    operator, mean = _operator_or_basis(operator), as_inexact(mean)
+    x = complete(operator_of(operator), x)
+    if mean.shape not in ((), x.shape[:1], x.shape):
+        raise ValueError(
+            f"mean must be one number, or have shape {x.shape[:1]} or the signal's, "
+            f"not {mean.shape}."
+        )
+    response = _Wiener(as_response(spectrum), non_negative(noise, "noise"))
+    x, mean = in_numpy_if_small(x, mean)
+    mean = along_rows(mean, x).astype(x.dtype)
+    y, mean = in_numpy_if_small(apply(response, operator, x - mean, **options), mean)
+    return jax.device_put(y + along_rows(mean, y))
+
+
+def denoise_wavelets(
+    operator: Any, x: Any, threshold: Any, *, bank: Any = None, rule: Rule = "soft", **options: Any
+) -> Array:
+    """Shrink the wavelet coefficients, and give the signal whose own are nearest to them.
+
+    The first filter's coefficients are kept whole, and so is each component's mean. The soft rule
+    is differentiable in the thresholds; both are in the signal, the bank and the weights.
+
+    Args:
+        operator: An operator, a matrix or a :class:`jgsp.Basis`.
+        x: Shape ``(N, ...)``.
+        threshold: In units of the coefficients: one number, or one for each filter but the first.
+        bank: A frame that starts with its low-pass; by default ``mexican_hat(operator)``.
+        rule: ``"soft"`` moves each coefficient towards zero by the threshold; ``"hard"`` drops
+            those that are smaller, and keeps the rest.
+        options: Those of :func:`jgsp.apply`.
+    """
+    check_choice("rule", rule, get_args(Rule))
+    operator = _operator_or_basis(operator)
+    x = complete(operator_of(operator), x)
+    bank = mexican_hat(operator) if bank is None else as_response(bank)
+
+    def noise(x: Array) -> Array:
+        c = apply(bank, operator, x, **options)
+        if c.ndim != x.ndim + 1:
+            raise ValueError("bank must be a list or a bank of filters, with its low-pass first.")
+        limits = non_negative(threshold, "threshold", ((), (c.shape[-1] - 1,)))
+        removed = _removed(resize(c, operator_of(operator)._matrix.rows), limits, rule)
+        return invert(bank, operator, resize(removed, len(c)), **options)
+
+    return less_noise(operator_of(operator), x, noise)
+
+
+@partial(jax.jit, static_argnames="rule")
+def _removed(c: Array, limits: Array, rule: Rule) -> Array:
+    wavelets = c[..., 1:]
+    limits = jnp.broadcast_to(limits, wavelets.shape).astype(c.real.dtype)
+    is_small = jnp.abs(wavelets) <= limits
+    safe = jnp.where(is_small, 1, wavelets)
+    cut = limits * (safe / jnp.abs(safe)) if rule == "soft" else 0 * limits
+    return jnp.concatenate([0 * c[..., :1], jnp.where(is_small, wavelets, cut)], -1)
+
+
+def less_noise(operator: Operator, x: Array, noise: Callable[[Array], Array]) -> Array:
+    """Subtract the noise found in ``x`` without its components' means, which would swamp it."""
+    matrix, size = operator._matrix, len(x)
+    x, found = in_numpy_if_small(x, noise(resize(_centred(matrix, resize(x, matrix.rows)), size)))
+    return jax.device_put(x - found)
+
+
+@jax.jit
+def _centred(matrix: Matrix, x: Array) -> Array:
+    if matrix.layout is None or not matrix.differences:
+        return x
+    is_isolated = along_rows(matrix.layout.components == 0, x)
+    return jnp.where(is_isolated, 0, matrix.centred(x))
