@@ -238,3 +238,13 @@ def test_a_mismatch_changes_no_model(path, saved, own, message):
     assert [model.mean[...] for model in models] == [0, 0]
     with pytest.raises(ValueError, match="a list of 2 and not a model"):
         jgsp.load(path, into=models[0])
+
+
+def test_swapped_arguments_are_named(path):
+    with pytest.raises(TypeError, match="a path and then the object"):
+        jgsp.save({"t": 1.0}, path)
+
+
+def test_names_read_from_a_file_stay(again, tmp_path):
+    (file := tmp_path / "edges.csv").write_text("source,target\n007,7\n7,NA\n")
+    assert again(jgsp.read_graph(file)).names == ("007", "7", "NA")

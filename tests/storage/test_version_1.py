@@ -223,6 +223,13 @@ def test_every_layer_takes_its_variables():
         assert all(isinstance(a, jax.Array) for a in jax.tree.leaves(nnx.state(layer)))
 
 
+def test_a_power_spectrum_opens():
+    spectrum = jgsp.load(FILE.with_name("power-spectrum.jgsp"))
+    assert type(spectrum) is jgsp.signal.PowerSpectrum
+    fields = spectrum.centres, spectrum.powers, spectrum.counts
+    assert np.array(fields).tolist() == [[0, 1, 2], [4, 2, 1], [3, 5, 7]]
+
+
 def test_the_samples_hold_every_kind():
     files = FILE.parent.glob("*.jgsp")
     held = {record["kind"] for file in files for record in container.read(file)[0]["records"]}
@@ -235,11 +242,19 @@ def descendants(cls):
 
 
 def test_every_public_class_has_a_kind_or_a_reason():
-    packages = jgsp, filters, gp, hodge, nn, import_module("jgsp.graphs")
+    packages = (
+        jgsp,
+        filters,
+        gp,
+        hodge,
+        nn,
+        *map(import_module, ["jgsp.graphs", "jgsp.signal.features"]),
+    )
     public = [getattr(package, name) for package in packages for name in package.__all__]
     classes = {cls for cls in public if isinstance(cls, type)}
     classes |= descendants(filters.Response) | descendants(gp.Kernel)
     missing = {cls.__name__ for cls in classes if not records.kinds_of(cls)}
     abstract = {"Response", "Design", "Kernel", "Combination", "Stationary"}
     remade = {"Batch", "Boundary", "Decomposed", "Loader", "Pooled", "SparseFeatures"}
-    assert {name for name in missing if name[0] != "_"} == abstract | remade | {"Function"}
+    inner = {"Bell", "DiffusionWavelets", "Function"}
+    assert {name for name in missing if name[0] != "_"} == abstract | remade | inner

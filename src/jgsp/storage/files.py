@@ -1,5 +1,6 @@
 """``save`` and ``load``."""
 
+import os
 from typing import Any
 
 import jax
@@ -21,6 +22,10 @@ def save(path: PathLike, object: Any) -> None:
     Raises:
         TypeError: It holds a function, or an instance of another class. The message says where.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"save takes a path and then the object, not a {type(path).__name__} first."
+        )
     check_destination(path)
     writer = Writer()
     description = writer.description(object)

@@ -15,9 +15,10 @@ _TABLES = {
     "": ("arrays", "sequences", "graphs", "complexes", "operators", "responses"),
     "gp": ("processes",),
     "nn": ("models",),
+    "signal": ("signals",),
 }
 """The modules that list the kinds, by the prefix of their names. Some are slow to import."""
-_PREFIXES = {"jgsp.gp.": "gp", "jgsp.nn.": "nn", "flax.": "nn"}
+_PREFIXES = {"jgsp.gp.": "gp", "jgsp.nn.": "nn", "flax.": "nn", "jgsp.signal.": "signal"}
 _TOO_DEEP = f"Objects lie inside each other over {MAX_DEPTH} deep, which is the limit."
 _FUNCTION = (
     "It is a function, and files hold no code. Save its parameters instead, or replace it by a "
