@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import jgsp
@@ -48,3 +49,16 @@ def test_other_mistakes_are_named():
         explore(kind="magnetic")
     with pytest.raises(TypeError, match="from_adjacency"):
         explore(np.eye(3))
+
+
+def test_a_table_keeps_its_headings_and_is_joined_by_name():
+    ring, depth = jgsp.graphs.ring(8), np.arange(8.0)
+    table = pd.DataFrame({"depth": depth, "wet": pd.array([None, *[True] * 7], "boolean")})[::-1]
+    expected = {"depth": depth, "wet": [np.nan, *[1] * 7]}
+    assert explore(ring, table) == explore(ring, expected)
+    assert explore(ring, table["depth"]) == explore(ring, {"depth": depth})
+
+
+def test_a_complex_is_explored_by_its_edges():
+    complex_ = jgsp.hodge.Complex.from_graph(jgsp.graphs.ring(8))
+    assert explore(complex_) == explore(complex_.graph)

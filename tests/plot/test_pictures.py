@@ -3,6 +3,7 @@ import io
 import jax
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
@@ -216,4 +217,74 @@ def test_a_band_is_two_deviations_wide_each_way(ax):
 )
 def test_mistakes_are_named(ax, draw, message):
     with pytest.raises((ValueError, TypeError), match=message):
+        draw(ax)
+
+
+NAMED = Graph.from_edges(RING.edges, names=list("abcd"), coordinates=RING.coordinates)
+SHUFFLED = pd.Series([3.0, 0.0, 4.0, 1.0], list("cadb"), name="rain")
+
+
+def picture(draw, *arguments, **options):
+    """Give the places and colours of all nodes and rings."""
+    figure = Figure()
+    is_gallery = draw in (plot.signals, plot.uncertainty)
+    draw(NAMED, *arguments, **options, **{"figure": figure} if is_gallery else {"ax": figure.gca()})
+    drawn = [each for ax in figure.axes for each in marks(ax, PathCollection)]
+    return [(each.get_offsets().tolist(), each.get_facecolors().tolist()) for each in drawn]
+
+
+@pytest.mark.parametrize("given", [SHUFFLED, SHUFFLED.to_dict()])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda x: picture(plot.signal, x),
+        lambda x: picture(plot.clusters, x),
+        lambda x: picture(plot.signals, {"rain": x}),
+        lambda x: picture(plot.uncertainty, x, x),
+    ],
+)
+def test_values_are_joined_to_nodes_by_name(draw, given):
+    assert draw(given) == draw([0, 1, 3, 4])
+
+
+def test_masks_and_positions_are_joined_by_name():
+    places = {"d": (3, 1), "a": (0, 0), "b": (1, 2), "c": (2, 0)}
+    by_name = picture(plot.signal, highlight=SHUFFLED > 3, positions=places)
+    assert by_name == picture(plot.signal, highlight=3, positions=[places[n] for n in "abcd"])
+
+
+def test_a_table_gives_titles_and_may_have_gaps():
+    wet = pd.array([True, None, True, False], "boolean")
+    table = SHUFFLED.to_frame().assign(wet=wet)
+    figure = plot.signals(NAMED, table, figure=Figure())
+    assert [ax.get_title() for ax in figure.axes[:2]] == ["rain", "wet"]
+    assert picture(plot.signal, table["wet"]) == picture(plot.signal, [np.nan, 0, 1, 1])
+
+
+def test_two_colour_bars_each_say_what_they_show(ax):
+    plot.signal(RING, [1, 2, 3, 4], edge_values=[5, 6, 7, 8], limits=(0, None), ax=ax)
+    bars = {bar.get_ylabel(): bar.get_ylim() for bar in ax.figure.axes[1:]}
+    assert bars == {"nodes": (0, 4), "edges": (5, 8)}
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_a_band_runs_along_dates(ax, zone):
+    days = pd.to_datetime(["1970-01-03", "1970-01-02"]).tz_localize(zone)
+    plot.band([5, 7], [1, 1], along=days, ax=ax)
+    assert ax.lines[0].get_xydata().tolist() == [[1, 7], [2, 5]]
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda ax: plot.signal(NAMED, SHUFFLED.rename({"a": "z"}), ax=ax), "each node's name"),
+        (lambda ax: plot.signal(NAMED, names=["a"], ax=ax), "names is True"),
+        (lambda ax: plot.signal(NAMED, node_size=np.ones(4), ax=ax), "one diameter"),
+        (lambda ax: plot.signal(NAMED, np.zeros(4, "M8[D]"), ax=ax), "not times"),
+        (lambda ax: plot.signals(NAMED, np.ones((2, 4)), figure=ax.figure), "a column a signal"),
+        (lambda ax: plot.band([1], [-1], ax=ax), "negative"),
+    ],
+)
+def test_what_would_mislead_is_refused(ax, draw, message):
+    with pytest.raises((TypeError, ValueError), match=message):
         draw(ax)

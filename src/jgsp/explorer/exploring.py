@@ -9,12 +9,13 @@ from jgsp.engine.arguments import check_choice
 from jgsp.explorer.page import Page, assemble
 from jgsp.explorer.scenes import scene
 from jgsp.graphs import Graph, path, ring
+from jgsp.hodge import Complex
 
 KINDS = "combinatorial", "symmetric", "random_walk", "signed"
 
 
 def explore(
-    graph: Graph | None = None,
+    graph: Graph | Complex | None = None,
     signals: Any = None,
     *,
     kind: str = "combinatorial",
@@ -27,9 +28,10 @@ def explore(
     negative weights take the signed Laplacian; the page says so.
 
     Args:
-        graph: By default, four small examples.
-        signals: Shape ``(N,)`` or ``(N, C)``, or a mapping from names to such arrays. NaN marks
-            a missing value, which is filtered as the mean of the others.
+        graph: Of a complex, its nodes and edges. By default, four small examples.
+        signals: Shape ``(N,)`` or ``(N, C)``, or a mapping from names to such arrays. A pandas
+            ``Series`` or ``DataFrame`` is joined to the nodes by its index. NaN marks a missing
+            value, which is filtered as the mean of the others.
         kind: The Laplacian: ``"combinatorial"``, ``"symmetric"``, ``"random_walk"`` or
             ``"signed"``.
         title: The page's heading.
@@ -40,7 +42,7 @@ def explore(
     """
     check_choice("kind", kind, KINDS)
     if graph is not None:
-        scenes = [scene("", graph, signals, kind)]
+        scenes = [scene("", graph.graph if isinstance(graph, Complex) else graph, signals, kind)]
     elif signals is None:
         scenes = [scene(*example, kind) for example in _examples()]
     else:

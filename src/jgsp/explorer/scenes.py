@@ -11,6 +11,7 @@ from jgsp.graphs import Graph, subgraph
 from jgsp.operators import Operator, laplacian
 from jgsp.operators.graph_operators import check_graph
 from jgsp.plot import layout
+from jgsp.plot.inputs import true_size
 
 MAX_DRAWN_EDGES = 100_000
 
@@ -18,11 +19,11 @@ MAX_DRAWN_EDGES = 100_000
 def scene(name: str, graph: Graph, signals: Any, kind: str) -> dict[str, Any]:
     """Describe a graph, its eigenpairs, signals and filters by text, numbers and NumPy arrays."""
     check_graph(graph, "explore")
-    rows, size = graph.num_nodes, int(np.asarray(graph.node_mask).sum())
-    if size < rows:
+    padded, size = graph, true_size(graph)
+    if size < graph.num_nodes:
         graph = subgraph(graph, np.arange(size))
     count = pair_count(graph)
-    columns = [(label, column[:size]) for label, column in named_columns(signals, rows)]
+    columns = [(label, column[:size]) for label, column in named_columns(signals, padded)]
 
     notes: list[str] = []
     if graph.directed:

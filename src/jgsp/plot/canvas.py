@@ -65,7 +65,8 @@ def limits_of(values: np.ndarray) -> tuple[float, float]:
 
 def colour_scale(values: np.ndarray, cmap: Any = None, limits: Any = None) -> ScalarMappable:
     """Map values to colours: diverging if the limits are symmetric about zero."""
-    low, high = limits_of(values) if limits is None else map(float, limits)
+    ends = zip((None, None) if limits is None else limits, limits_of(values), strict=True)
+    low, high = (default if end is None else float(end) for end, default in ends)
     if not -np.inf < low < high < np.inf:
         raise ValueError(f"limits must be two finite numbers that rise, not {limits}.")
     cmap = matplotlib.colormaps.get_cmap(cmap or ("coolwarm" if low == -high else "viridis"))

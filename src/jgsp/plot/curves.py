@@ -1,9 +1,11 @@
 """Charts against frequency, and along one axis."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import PowerNorm
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from jgsp.filters.response import Compound, as_response
@@ -11,7 +13,7 @@ from jgsp.hodge import HodgeBasis
 from jgsp.operators import as_operator
 from jgsp.plot import canvas
 from jgsp.plot.canvas import INK, MANY
-from jgsp.plot.inputs import chosen, one_each, real
+from jgsp.plot.inputs import chosen, deviations, one_each, real
 from jgsp.spectral import Basis, gft
 from jgsp.spectral.basis import single
 
@@ -191,21 +193,26 @@ def band(
     Args:
         mean: Shape ``(N,)``.
         std: The standard deviations.
-        along: The place of each value on the axis; by default its index.
+        along: The place of each value on the axis, a number or a date; by default its index.
         observations: Places on the axis, and the values measured there.
         title: Text to put above.
         ax: As for :func:`spectrum`.
     """
     size = np.size(mean)
-    given = {"along": np.arange(size) if along is None else along, "mean": mean, "std": std}
-    arrays = np.stack([one_each(real(v, n), n, "point", size, size) for n, v in given.items()])
-    along, mean, std = arrays[:, np.argsort(arrays[0], kind="stable")]
+    along = np.arange(size) if along is None else np.asarray(along)
+    is_dated = any(isinstance(first, date | np.datetime64) for first in along.flat[:1])
+    along = along if is_dated else real(along, "along")
+    given = {"along": along, "mean": real(mean, "mean"), "std": deviations(std)}
+    arrays = [one_each(array, name, "point", size, size) for name, array in given.items()]
+    along, mean, std = (array[np.argsort(along, kind="stable")] for array in arrays)
     ax = canvas.chart(ax)
     (line,) = ax.plot(along, mean, label="mean")
     shade = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
     ax.fill_between(along, mean - 2 * std, mean + 2 * std, label="± 2 std", **shade)
     if observations is not None:
         ax.plot(*map(np.ravel, observations), "o", color=INK, markersize=3.5, label="observed")
+    if is_dated:
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.legend(**canvas.LEGEND)
     canvas.set_title(ax, title)
     return ax

@@ -10,7 +10,15 @@ from jgsp.filters import frames
 from jgsp.hodge import HodgeBasis
 from jgsp.plot import canvas
 from jgsp.plot.flows import flow
-from jgsp.plot.inputs import chosen, graph_of, real, true_size
+from jgsp.plot.inputs import (
+    chosen,
+    deviations,
+    graph_of,
+    in_node_order,
+    is_pandas,
+    real,
+    true_size,
+)
 from jgsp.plot.nodes import signal
 from jgsp.plot.scene import Scene, positions_of
 from jgsp.spectral.basis import single
@@ -32,25 +40,28 @@ def signals(
 
     Args:
         graph: A graph or a complex.
-        x: Shape ``(N, panels)``, or a dictionary from titles to signals.
-        titles: One for each column of ``x``.
+        x: Shape ``(N, panels)``, a ``DataFrame``, or a dictionary from titles to signals.
+        titles: One for each signal; by default its key or heading.
         shared: Whether all panels have one colour scale.
         columns: How many panels make a row.
         figure: The figure or subfigure to fill; by default a new pyplot figure.
         options: Those of :func:`signal`.
     """
-    if isinstance(x, Mapping):
-        titles, values = list(x), [real(column, str(name)) for name, column in x.items()]
-    elif np.ndim(x) == 2:
+    whole = graph_of(graph)
+    size = true_size(whole)
+    if isinstance(x, Mapping) or (is_pandas(x) and x.ndim == 2):
+        headings = list(x)
+        values = [real(in_node_order(column, whole), str(name)) for name, column in x.items()]
+    elif np.ndim(x) == 2 and len(x) in (size, whole.num_nodes):
         values = list(real(x, "x").T)
+        headings = [None] * len(values)
     else:
-        raise ValueError(f"x must have shape (nodes, panels), not {np.shape(x)}.")
-    titles = [None] * len(values) if titles is None else list(titles)
+        raise ValueError(f"x needs a column a signal, shape ({size}, panels), not {np.shape(x)}.")
+    titles = headings if titles is None else list(titles)
     if len(titles) != len(values):
         raise ValueError(f"There are {len(values)} signals, but {len(titles)} titles.")
     axes = _panels(graph, len(values), columns, figure, options)
     if shared:
-        size = true_size(graph_of(graph))
         together = np.concatenate([np.atleast_1d(column)[:size] for column in values], axis=None)
         scale = canvas.colour_scale(together, options.get("cmap"), options.get("limits"))
         canvas.add_colorbar(axes, scale, options.get("colorbar", True))
@@ -142,9 +153,8 @@ def uncertainty(
         figure: As for :func:`signals`.
     """
     check_choice("on", on, ("nodes", "edges"))
-    std, options = real(std, "std"), {"positions": positions}
-    if (std < 0).any():
-        raise ValueError(f"std must not be negative, but reaches {np.nanmin(std):.3g}.")
+    std = deviations(in_node_order(std, graph_of(graph)) if on == "nodes" else std)
+    options = {"positions": positions}
     left, right = _panels(graph, 2, 2, figure, options)
     spread = {"cmap": "Purples", "limits": (0, np.nanmax(std, initial=0) or 1), "ax": right}
     if on == "nodes":

@@ -1,5 +1,6 @@
 """Checks of what is to be drawn, which bring it to the host without its padding."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,32 @@ def true_size(graph: Graph) -> int:
     return int(np.asarray(graph._counts)[0])
 
 
+def is_pandas(values: Any) -> bool:
+    """Tell a ``Series`` or a ``DataFrame``, without importing pandas."""
+    return hasattr(values, "iloc")
+
+
+def in_node_order(values: Any, graph: Graph) -> Any:
+    """Join a pandas object or a dictionary to the nodes by name, as ``write_signals`` does."""
+    if not (is_pandas(values) or isinstance(values, Mapping)):
+        return values
+    import pandas
+
+    from jgsp.io.names import texts
+    from jgsp.io.writing import _in_order
+
+    if isinstance(values, Mapping):
+        values = pandas.DataFrame(list(values.values()), list(map(str, values))).squeeze("columns")
+    return values.iloc[_in_order(pandas.Series(range(len(values)), values.index), texts(graph))]
+
+
 def real(values: Any, name: str) -> np.ndarray:
     """Give real numbers, with NaN for whatever is masked or not finite."""
+    if is_pandas(values) and np.asarray(values).dtype == object:
+        values = values.astype(object).to_numpy(na_value=np.nan)  # pandas.NA is no float.
     array = np.ma.asarray(values) if np.ma.isMaskedArray(values) else np.asarray(values)
+    if array.dtype.kind in "mM":
+        raise TypeError(f"{name} must hold numbers, not times. Convert them to days or seconds.")
     if array.dtype.kind == "c":
         finite = array[np.isfinite(array)]
         if np.abs(finite.imag).max(initial=0) > 1e-5 * np.abs(finite.real).max(initial=0):
@@ -39,6 +63,14 @@ def real(values: Any, name: str) -> np.ndarray:
     except (TypeError, ValueError):
         raise TypeError(f"{name} must hold numbers. For categories, use plot.clusters.") from None
     return np.where(np.isfinite(array), array, np.nan)
+
+
+def deviations(std: Any) -> np.ndarray:
+    """Check standard deviations."""
+    std = real(std, "std")
+    if (std < 0).any():
+        raise ValueError(f"std must not be negative, but reaches {np.nanmin(std):.3g}.")
+    return std
 
 
 def one_each(values: np.ndarray, name: str, unit: str, size: int, padded: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from jgsp.plot import canvas
 from jgsp.plot.canvas import INK
-from jgsp.plot.inputs import one_each
+from jgsp.plot.inputs import in_node_order, one_each
 from jgsp.plot.scene import Scene
 
 ARROWS = 500
@@ -31,7 +31,7 @@ def signal(
     arrows: bool | None = None,
     node_size: float | None = None,
     cmap: Any = None,
-    limits: tuple[float, float] | None = None,
+    limits: tuple[float | None, float | None] | None = None,
     colorbar: bool | str = True,
     title: str | None = None,
     ax: Any = None,
@@ -40,7 +40,8 @@ def signal(
 
     Args:
         graph: A :class:`jgsp.Graph` or a :class:`jgsp.hodge.Complex`.
-        x: One real value a node. NaN and infinity are marked as missing, in black.
+        x: One real value a node; a pandas ``Series`` or a dictionary is joined by name. NaN and
+            infinity are marked as missing, in black.
         positions: Shape ``(N, 2)`` or ``(N, 3)``; by default, those of :func:`layout`.
         edge_values: One value an edge, such as ``graph.weights``, shown by colour and width.
         face_values: One value for each face of a complex.
@@ -50,27 +51,30 @@ def signal(
         node_size: The diameter of a node, in points.
         cmap: By default diverging if the limits are symmetric about zero, else sequential.
         limits: The values at the ends of the colour map; by default symmetric for signed values.
+            An end that is ``None`` keeps its default.
         colorbar: Whether to explain the colours, or a label for them. This, ``cmap`` and
             ``limits`` belong to the first of ``x``, ``face_values`` and ``edge_values``.
         title: Text to put above.
         ax: The axes to draw on; by default those of a new pyplot figure.
     """
     scene = Scene(graph, positions, ax)
-    given = ("node", "x", x), ("face", "face_values", face_values)
-    values: dict[str, np.ndarray] = {}
+    given = {"node": x, "face": face_values, "edge": edge_values}
+    values = {
+        unit: scene.values(array, "x" if unit == "node" else f"{unit}_values", unit)
+        for unit, array in given.items()
+        if array is not None
+    }
     colours: dict[str, np.ndarray] = {}
-    for unit, name, array in (*given, ("edge", "edge_values", edge_values)):
-        if array is not None:
-            values[unit] = scene.values(array, name, unit)
-            if colours and np.nanmin(values[unit], initial=0) >= 0:
-                cmap = GREYS  # Leaves the colours to the first signal.
-            scale = canvas.colour_scale(values[unit], cmap, limits)
-            colours[unit] = scale.to_rgba(values[unit])
-            label = f"{unit}s" if colorbar and len(colours) > 1 else colorbar
-            canvas.add_colorbar([scene.ax], scale, label)
-            if unit == "node" and face_values is None and edge_values is None and scene.is_surface:
-                colours["face"] = scale.to_rgba(scene.on_faces(values[unit][scene.corners]))
-            cmap, limits, colorbar = None, None, colorbar is not False
+    for unit, array in values.items():
+        if colours and np.nanmin(array, initial=0) >= 0:
+            cmap = GREYS  # Leaves the colours to the first signal.
+        scale = canvas.colour_scale(array, cmap, limits)
+        colours[unit] = scale.to_rgba(array)
+        label = f"{unit}s" if colorbar is True and len(values) > 1 else colorbar
+        canvas.add_colorbar([scene.ax], scale, label)
+        if values.keys() == {"node"} and scene.is_surface:
+            colours["face"] = scale.to_rgba(scene.on_faces(array[scene.corners]))
+        cmap, limits, colorbar = None, None, colorbar is not False
     _draw(scene, values, colours, highlight, names, arrows, node_size)
     canvas.set_title(scene.ax, title)
     return scene.ax
@@ -97,7 +101,8 @@ def clusters(
     import pandas
 
     scene = Scene(graph, positions, ax)
-    labels = np.array(labels, object) if isinstance(labels, list) else np.asarray(labels)
+    labels = in_node_order(labels, scene.graph)
+    labels = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)
     labels = one_each(labels, "labels", "node", len(scene.points), scene.graph.num_nodes)
     codes, classes = pandas.factorize(labels, sort=True)
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
@@ -129,6 +134,8 @@ def _draw(
     node_size: float | None,
 ) -> None:
     ringed = scene.select(highlight, "highlight", "node")
+    if node_size is not None and np.ndim(node_size):
+        raise ValueError("node_size is one diameter for all nodes. Show values by colour, as x.")
     scene.diameter = node_size or scene.diameter
     if arrows is None:
         arrows = scene.graph.directed and len(scene.edges) <= ARROWS

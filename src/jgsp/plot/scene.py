@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from jgsp.hodge import Complex
 from jgsp.plot import canvas
 from jgsp.plot.canvas import AS_TYPED, INK, MANY
-from jgsp.plot.inputs import chosen, graph_of, one_each, real, true_size
+from jgsp.plot.inputs import chosen, graph_of, in_node_order, one_each, real, true_size
 from jgsp.plot.positions import checked_points, layout
 from jgsp.plot.stress import principal_axes
 
@@ -31,6 +31,7 @@ def positions_of(domain: Any, positions: Any, ax: Any = None) -> np.ndarray:
         in_space = graph.coordinates is not None and graph.coordinates.shape[1:] == (3,)
         in_space = in_space and bool(np.asarray(graph.coordinates)[:size, 2].any())
         positions = layout(graph, 3 if in_space or getattr(ax, "name", "") == "3d" else 2)
+    positions = in_node_order(positions, graph)
     shape = np.shape(positions)
     if shape[1:] not in ((2,), (3,)) or shape[0] not in (size, graph.num_nodes):
         raise ValueError(f"positions must have shape ({size}, 2) or ({size}, 3), not {shape}.")
@@ -103,10 +104,13 @@ class Scene:
 
     def values(self, values: Any, name: str, unit: str) -> np.ndarray:
         """Check a signal on the nodes, the edges or the faces."""
+        values = in_node_order(values, self.graph) if unit == "node" else values
         return one_each(real(values, name), name, *self._counts(unit))
 
     def select(self, selection: Any, name: str, unit: str) -> np.ndarray:
         """Check a choice of nodes or edges."""
+        if unit == "node" and np.asarray(selection).dtype == bool:
+            selection = in_node_order(selection, self.graph)
         return chosen(selection, name, *self._counts(unit))
 
     def on_faces(self, at_corners: np.ndarray) -> np.ndarray:
@@ -219,6 +223,11 @@ class Scene:
     def draw_names(self, names: Any) -> None:
         """Name all nodes if true; if ``None``, those of a small graph that there is room for."""
         size = len(self.points)
+        if not (names is None or isinstance(names, bool | np.bool_)):
+            raise TypeError(
+                "names is True, False or None. The names themselves are the graph's, and "
+                "highlight marks some nodes."
+            )
         if names is False or (names is None and (self.graph.names is None or size > NAMED)):
             return
         texts = [canvas.shortened(name) for name in self.graph.names or range(size)]
