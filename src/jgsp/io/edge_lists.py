@@ -96,7 +96,7 @@ def _weight_column(table: Table, others: list[int]) -> int | None:
         return table.holds_numbers(i) or (is_named and any(table.columns[i][:200].to_pylist()))
 
     numeric = list(filter(is_candidate, others))
-    if table.header is None and len(numeric) == 1:
+    if len(numeric) == 1 and table.labels[numeric[0]].isdecimal() and numeric[0]:
         return numeric[0]
     if table.header is not None and numeric[:1] == [0] and not table.header[0]:
         numeric = numeric[1:]  # Row numbers.

@@ -46,6 +46,18 @@ def texts(graph: Graph) -> list[str]:
     return names
 
 
+def in_order(values: Any, names: list[str]) -> np.ndarray:
+    """Join a pandas ``Series`` by its index, unless that only counts the rows of named nodes."""
+    if not hasattr(values, "reindex"):
+        return np.asarray(values)
+    named = values.set_axis(values.index.map(str))
+    if sorted(named.index) == sorted(names):
+        return named[names].to_numpy()
+    if list(values.index) != list(range(len(values))):
+        raise ValueError("A Series needs each node's name once in its index. Or pass its values.")
+    return values.to_numpy()
+
+
 class Directory:
     """Finds nodes by name: as typed or, failing that, in another case or Unicode form."""
 

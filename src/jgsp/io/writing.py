@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from jgsp.graphs import Graph
 from jgsp.io.atomic import PathLike, replacing
 from jgsp.io.files import is_gzipped, suffix
-from jgsp.io.names import guarded, texts
+from jgsp.io.names import guarded, in_order, texts
 
 DELIMITERS = {
     ".csv": ",",
@@ -95,18 +95,6 @@ def write_edge_list(file: IO[bytes], graph: Graph, delimiter: str) -> None:
     write_table(file, columns, delimiter)
 
 
-def _in_order(values: Any, names: list[str]) -> np.ndarray:
-    """Join a pandas ``Series`` by its index, unless that only counts the rows of named nodes."""
-    if not hasattr(values, "reindex"):
-        return np.asarray(values)
-    named = values.set_axis(values.index.map(str))
-    if sorted(named.index) == sorted(names):
-        return named[names].to_numpy()
-    if list(values.index) != list(range(len(values))):
-        raise ValueError("A Series needs each node's name once in its index. Or pass its values.")
-    return values.to_numpy()
-
-
 def write_signals(path: PathLike, graph: Graph, signals: Mapping[str, Any]) -> None:
     """Write a table with a row for each node: its name, and its value in each signal.
 
@@ -116,7 +104,7 @@ def write_signals(path: PathLike, graph: Graph, signals: Mapping[str, Any]) -> N
         signals: An array of shape ``(N,)`` for each heading, or a ``DataFrame``.
     """
     names, columns = texts(graph), [(str(k), v) for k, v in signals.items()]
-    columns = [(heading, _in_order(values, names)) for heading, values in columns]
+    columns = [(heading, in_order(values, names)) for heading, values in columns]
     for heading, values in columns:
         if values.shape != (len(names),):
             raise ValueError(

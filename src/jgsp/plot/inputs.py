@@ -38,12 +38,11 @@ def in_node_order(values: Any, graph: Graph) -> Any:
         return values
     import pandas
 
-    from jgsp.io.names import texts
-    from jgsp.io.writing import _in_order
+    from jgsp.io.names import in_order, texts
 
     if isinstance(values, Mapping):
         values = pandas.DataFrame(list(values.values()), list(map(str, values))).squeeze("columns")
-    return values.iloc[_in_order(pandas.Series(range(len(values)), values.index), texts(graph))]
+    return values.iloc[in_order(pandas.Series(range(len(values)), values.index), texts(graph))]
 
 
 def real(values: Any, name: str) -> np.ndarray:
