@@ -190,7 +190,7 @@ def _smoothest(
     blocks = Blocks.whole(matrix.rows) if members is None else members
     blocks = blocks if members is None else replace(blocks, ids=blocks.ids[layout.order])
     mass, balance = ((ones if v is None else v)[:, None] for v in (matrix.mass, matrix.balance))
-    importance = balance / blocks.peaks(balance)
+    importance = balance if matrix.balance is None else balance / blocks.peaks(balance)
     # In the unit of the heaviest edge, neither tiny nor huge weights leave the range of floats.
     whole = combinatorial(matrix)
     heaviest = -lax.stop_gradient(whole.entries).min()
