@@ -96,6 +96,13 @@ def test_traced_resistances_and_their_gradient():
     assert np.isnan(run(-weights, padded, PAIRS)[0][1][:3]).all()
 
 
+def test_traced_resistances_keep_the_power_of_distant_edges():
+    # On a torus all edges are alike, so each has its share of Foster's sum, N - 1.
+    torus = graphs.torus(100, 100)
+    found = jax.jit(lambda w: signal.effective_resistance(torus.with_weights(w), (0, 1)))
+    np.testing.assert_allclose(found(torus.weights), 9_999 / 20_000, 2e-6)
+
+
 def test_traced_resistance_matrix_and_its_gradient(rng):
     factors = rng.normal(size=(10, 10)) * np.isfinite(ODD_RESISTANCES)
     found, pull = jax.vjp(
@@ -194,8 +201,10 @@ def distortion(graph, sparse):
     return eigh(*(laplacian(g)[1:, 1:] for g in (sparse, graph)), eigvals_only=True)[[0, -1]]
 
 
-@pytest.mark.parametrize("epsilon", [0.5, 0.9])
-def test_sparsification_keeps_the_spectrum(epsilon, rng):
+@pytest.mark.parametrize(("epsilon", "is_sketched"), [(0.5, False), (0.9, False), (0.5, True)])
+def test_sparsification_keeps_the_spectrum(epsilon, is_sketched, rng, monkeypatch):
+    if is_sketched:
+        monkeypatch.setattr(sparsification, "pair_resistances", lambda *_: None)
     # Two cliques with uneven weights, on one light edge that uniform sampling would lose.
     clique = np.asarray(graphs.complete(300).edges)
     edges = np.r_[clique, clique + 300, [(0, 300)]]

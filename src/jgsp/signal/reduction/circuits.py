@@ -22,7 +22,7 @@ def conductances(graph: Graph, action: str) -> Array:
     refusal = f"{action} is not defined for negative weights. Pass their magnitudes."
     values, counts = known(graph.weights), known(graph._counts)
     if values is None or counts is None:
-        is_sound = ~((graph.weights < 0) & graph.edge_mask).any()
+        is_sound: Any = ~((graph.weights < 0) & graph.edge_mask).any()
     else:
         is_sound = not (values[: counts[1]] < 0).any()
     return require(is_sound, refusal, graph.weights)

@@ -144,9 +144,16 @@ def _weighed_voltages(circuit: _Circuit, blocks: Array, tol: Any, *factors: Arra
     def of_block(pairs: Array) -> list[Array]:
         load = (nodes == pairs[None, :, 0]).astype(none.dtype) - (nodes == pairs[None, :, 1])
         squares = lax.cond(load.any(), lambda: voltages(none, load) ** 2, lambda: none)
-        return [(factor[:, None] * squares).sum(0) for factor in factors]
+        return [_sum_in_pairs(factor[:, None] * squares) for factor in factors]
 
     return lax.map(of_block, blocks)
+
+
+def _sum_in_pairs(terms: Array) -> Array:
+    """Add up rows; a running sum would lose the many small terms of distant edges."""
+    while len(terms) % 2 == 0:
+        terms = terms[: len(terms) // 2] + terms[len(terms) // 2 :]
+    return terms.sum(0)
 
 
 @jax.custom_jvp

@@ -28,6 +28,12 @@ class Elimination(NamedTuple):
     totals: np.ndarray
 
 
+def is_stiff(matrix: Any) -> bool:
+    """Tell whether the weights differ so much that iterative solves are slow, or fail."""
+    weights = matrix.data
+    return bool(weights.max(initial=0) > STIFF * weights.min(initial=np.inf, where=weights > 0))
+
+
 def eliminated(matrix: Any, solves: float, is_kept: np.ndarray | None = None) -> Elimination | None:
     """Eliminate all nodes but the kept ones, unless so many iterative solves would cost less."""
     from scipy.sparse import csr_array
@@ -36,8 +42,7 @@ def eliminated(matrix: Any, solves: float, is_kept: np.ndarray | None = None) ->
 
     size, entries = matrix.shape[0], matrix.nnz
     is_kept = np.zeros(size, bool) if is_kept is None else is_kept
-    if matrix.data.max(initial=0) > STIFF * matrix.data.min(initial=np.inf, where=matrix.data > 0):
-        solves = np.inf  # Iterations are slow on such weights, or fail.
+    solves = np.inf if is_stiff(matrix) else solves
     fill = float(np.clip(solves * max(entries, 1) / 8, SMALL_FILL * (size <= SMALL), MAX_FILL))
     limits = 3 * entries + fill, 1500 * min(entries + fill, MAX_FILL)
 
@@ -59,7 +64,7 @@ def pair_resistances(matrix: Any, pairs: np.ndarray, solves: int) -> np.ndarray 
     """Give the resistances between these pairs, unless so many solves would cost less."""
     from scipy.sparse import csr_array
 
-    from jgsp.signal.reduction import kernels
+    from jgsp.signal.reduction import substitution
 
     if (done := eliminated(matrix, solves)) is None:
         return None
@@ -69,12 +74,12 @@ def pair_resistances(matrix: Any, pairs: np.ndarray, solves: int) -> np.ndarray 
     is_joined, ranked = labels[pairs[:, 0]] == labels[pairs[:, 1]], np.sort(ranks[pairs], axis=1)
     results = np.where(is_joined, 0, np.inf)
     if len(pairs) > size / 16:  # For so many, it pays to find those of all edges in one pass.
-        linked = kernels.link_resistances(*factor), heads.view(np.int32), starts
+        linked = substitution.link_resistances(*factor), heads.view(np.int32), starts
         results += entries_of(csr_array(linked, (size, size), copy=True), *ranked.T)
     parents, has_parent = np.full(size, size), np.diff(starts) > 0
     parents[has_parent] = np.minimum.reduceat(heads, starts[:-1][has_parent])
     left = results == 0
-    results[left] = kernels.follow_currents(*factor, parents, ranked[left])
+    results[left] = substitution.follow_currents(*factor, parents, ranked[left])
     return results
 
 

@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import check_memory
-from jgsp.engine.tracing import departure, eager_unless_traced, is_traced
+from jgsp.engine.tracing import array_module, departure, eager_unless_traced, is_traced
 from jgsp.graphs import Graph, subgraph
 from jgsp.graphs.checks import check_size
 from jgsp.graphs.derived import _checked_nodes, _rows, _structure
@@ -139,7 +139,8 @@ def _solved_weights(removal: Removal, weights: Any, pairs: np.ndarray) -> Array:
 
     (low, high), kept, borders = removal.edges.T, removal.kept, removal.borders
     size, copies, sizes = len(removal.pieces), borders.nnz, np.diff(borders.indptr)
-    keys, direct = pair_keys(*pairs.T.astype(np.int64), kept), (high < kept) & (low != high)
+    keys = pair_keys(pairs[:, 0].astype(np.int64), pairs[:, 1], kept)
+    direct = (high < kept) & (low != high)
     places = np.searchsorted(keys, pair_keys(low[direct], high[direct], kept))
     result = summed(weights[np.flatnonzero(direct)], places, len(pairs))
     if removal.widest < 2:
@@ -162,8 +163,9 @@ def _solved_weights(removal: Removal, weights: Any, pairs: np.ndarray) -> Array:
     held[size + np.arange(copies), colours] = 1
     potentials = interpolate(laplacian(split), held, np.arange(len(held)) >= size, fill=0.0)
 
+    potentials = array_module(potentials).asarray(potentials)
     rows, others = ranges(own)  # Each crossing edge, with each earlier neighbour of its piece.
-    currents = weights[crossing[rows]] * _rows(potentials, (high[crossing][rows], others))
+    currents = weights[crossing[rows]] * potentials[high[crossing][rows], others]
     partners = borders.indices[borders.indptr[pieces[rows]] + others].astype(np.int64)
     places = np.searchsorted(keys, pair_keys(ends[rows], partners, kept))
     result += summed(currents, places, len(pairs))

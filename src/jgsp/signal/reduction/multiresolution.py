@@ -118,7 +118,8 @@ def tree_pyramid(
         [0.25]
     """
     check_choice("weights", weights, get_args(Joining))
-    dtype, graphs, kept = conductances(tree, "tree_pyramid").dtype, [tree], []
+    conductances(tree, "tree_pyramid")
+    dtype, graphs, kept = tree._on_host()[1].dtype, [tree], []  # This refuses traced weights.
     matrix = conducting_links(tree, "tree_pyramid")
     (root,), labels = _checked_nodes([root], tree.num_nodes, matrix.shape[0]), components(matrix)
     roots = _first_of_each(labels)

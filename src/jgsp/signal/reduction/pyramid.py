@@ -9,10 +9,9 @@ import numpy as np
 from jax import Array
 
 from jgsp.engine.arrays import as_signal
-from jgsp.engine.tracing import array_module, is_traced, known
+from jgsp.engine.tracing import array_module, known
 from jgsp.filters import Tikhonov, apply
 from jgsp.filters.response import as_response
-from jgsp.graphs.derived import _rows
 from jgsp.operators import Operator, laplacian
 from jgsp.signal.reduction.multiresolution import Pyramid
 from jgsp.signal.restoration import interpolate
@@ -54,7 +53,7 @@ def pyramid_analysis(pyramid: Pyramid, x: Any, *, response: Any = None) -> Pyram
     signals = [_complete(x, pyramid.sizes[0])]
     for operator, kept, lowpass in zip(operators, pyramid.kept, responses, strict=True):
         smooth = _smoothed(lowpass, operator, signals[-1])
-        signals.append(jax.device_put(smooth[kept] if is_traced(kept) else _rows(smooth, kept)))
+        signals.append(_taken(smooth, kept))
 
     # Predicting from what synthesis will have leaves it only the rounding of its last sum.
     restored, details = signals[-1], []
@@ -118,8 +117,12 @@ def _predicted(operator: Operator, kept: Array, coarse: Array) -> Array:
     xp = array_module(kept)
     places = xp.searchsorted(xp.asarray(kept), xp.arange(operator.size)).clip(max=len(kept) - 1)
     is_kept = xp.asarray(kept)[places] == xp.arange(operator.size)
-    spread = jnp.asarray(coarse)[places] if is_traced(kept) else _rows(coarse, places)
-    return interpolate(operator, spread, is_kept, fill=0.0)
+    return interpolate(operator, _taken(coarse, places), is_kept, fill=0.0)
+
+
+def _taken(x: Array, rows: Any) -> Array:
+    xp = array_module(x, rows)
+    return jax.device_put(xp.asarray(x)[xp.asarray(rows)])
 
 
 def _combined(operation: str, left: Array, right: Array) -> Array:

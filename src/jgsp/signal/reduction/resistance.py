@@ -21,9 +21,11 @@ from jgsp.signal.reduction.currents import (
     solved_resistances,
     width_for,
 )
-from jgsp.signal.reduction.elimination import SMALL, pair_resistances
+from jgsp.signal.reduction.elimination import pair_resistances
 from jgsp.signal.reduction.plain import plain_resistances, plain_sketch
 
+TINY = 1024
+"""Up to so many nodes, elimination is quick on any graph."""
 FEW = 256
 """Up to so many pairs cost less to solve for than an elimination that has to be given up."""
 
@@ -101,7 +103,7 @@ def _found_quickly(graph: Graph, pairs: np.ndarray, tol: float) -> np.ndarray | 
     def by_iteration() -> np.ndarray | None:
         return plain_resistances(graph, pairs, tol)
 
-    is_few = graph.num_nodes > SMALL and 0 < len(pairs) <= FEW
+    is_few = graph.num_nodes > TINY and 0 < len(pairs) <= FEW
     first, second = (by_iteration, by_elimination) if is_few else (by_elimination, by_iteration)
     return second() if (found := first()) is None else found
 

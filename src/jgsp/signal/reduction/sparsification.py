@@ -11,11 +11,13 @@ from jgsp.graphs.checks import number
 from jgsp.graphs.derived import _rows
 from jgsp.graphs.seeds import Seed, random_source
 from jgsp.signal.reduction.circuits import conductances, conducting_links, known_weights, rewired
-from jgsp.signal.reduction.elimination import pair_resistances
+from jgsp.signal.reduction.elimination import is_stiff, pair_resistances
 from jgsp.signal.reduction.resistance import sketch_resistances
 
 RISK = 0.01
 SAMPLES = 32
+EXACT_ENTRIES = 1 << 20
+"""Beyond so many, exact resistances cost far more than a sketch."""
 
 
 def sparsify(
@@ -59,7 +61,8 @@ def sparsify(
         is_sparse = (rate * least >= 1).all()
 
     if len(used) and not is_sparse:
-        resistances = pair_resistances(matrix, edges[used], SAMPLES)
+        is_tried = matrix.nnz <= EXACT_ENTRIES or is_stiff(matrix)
+        resistances = pair_resistances(matrix, edges[used], 1) if is_tried else None
         if resistances is None:
             frozen = graph.with_weights(known(weights))
             sketch = sketch_resistances(frozen, samples=SAMPLES, key=int(random.integers(2**31)))
