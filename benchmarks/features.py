@@ -189,10 +189,10 @@ CASES = {
     "scattering": ("SciPy products", _scattering, (1000, 100_000)),
     "heat_kernel_signature": ("SciPy eigh", _signature, (500, 3000)),
     "graphwave": ("SciPy recurrence", _graphwave, (500, 3000)),
-    "spectrogram": ("PyGSP", _spectrogram, (200, 1000)),
+    "spectrogram": ("PyGSP", _spectrogram, (200, 600)),
     "power_spectral_density": ("PyGSP filters", _power, (1000, 5000)),
     "joint_filter": ("SciPy recurrence", _joint, (1000, 100_000)),
-    "learn_graph": ("primal-dual", _learning, (1000, 30_000)),
+    "learn_graph": ("primal-dual", _learning, (1000, 20_000)),
 }
 
 

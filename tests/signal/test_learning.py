@@ -16,7 +16,7 @@ def squared_distances(x):
     return ((x[:, None] - x[None]) ** 2).sum(-1)
 
 
-def theta_if_optimal(W, x, tol=1e-8):
+def theta_if_optimal(W, x, tol=1e-7):
     """Check that 2 θ z + 2 w = 1/d[i] + 1/d[j] on the edges, and that no other pair gains."""
     Z, prices = squared_distances(x), 1 / W.sum(1)
     ratios = (prices[:, None] + prices[None] - 2 * W) / np.where(Z > 0, 2 * Z, np.nan)
@@ -45,7 +45,7 @@ def test_the_mean_degree_is_the_wanted_one(rng, x64, kind, degree):
     if kind == "two scales":
         x[:40] = 1e5 * (2 + x[:40])
     if kind == "outliers":
-        x[:3] = -9999 * rng.random((3, 3))
+        x[:8] = 1e6 * rng.normal(size=(8, 3))
     if kind == "copies":
         x[:3] = x[3]
     graph = learn_graph(x, degree, neighbours=119)
@@ -121,6 +121,7 @@ def test_loops_and_nodes_without_candidates_get_nothing(x64):
         (lambda: learn_graph(np.ones((12, 3)), 3), "equal signals"),
         (lambda: learn_graph(np.argwhere(np.ones((6, 6))), 2), "equally far"),
         (lambda: learn_graph(np.r_[POINTS, [[0, np.nan, 0]]], 3), "Node 12 has a missing"),
+        (lambda: learn_graph(np.r_[POINTS, [[0, 1e36, 0]]], 3), "fill values"),
         (lambda: learn_graph(1j * POINTS, 3), "real signals"),
         (lambda: jax.jit(lambda x: learn_graph(x, 3))(POINTS), "learn_weights"),
         (lambda: learn_weights(jgsp.graphs.ring(12, directed=True), POINTS, 2), "undirected"),

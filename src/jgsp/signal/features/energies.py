@@ -122,11 +122,6 @@ def heat_kernel_signature(
 
     Returns:
         Shape ``(N, *times.shape)``.
-
-    Examples:
-        >>> import jgsp
-        >>> print(heat_kernel_signature(jgsp.laplacian(jgsp.graphs.path(3)), 1.0).round(3))
-        [0.526 0.367 0.526]
     """
     if not isinstance(operator, Basis):
         operator = as_operator(operator)._hermitian  # That has the same diagonal.

@@ -1,5 +1,6 @@
 """Descriptions of a node's surroundings, which are equal for nodes in like places."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
-from jgsp.engine.padding import resize
+from jgsp.engine.padding import bucket, resize
 from jgsp.engine.tracing import array_module, eager_unless_traced, require
 from jgsp.filters import Heat
 from jgsp.filters.routes import operator_of
@@ -58,7 +59,7 @@ def graphwave(
     if whole._matrix.is_complex:
         raise ValueError("GraphWave needs real heat. Use a Laplacian of graph.undirected().")
     num_points, size = count(num_points, "num_points", 2), whole.size
-    step = number(last_point, "last_point") / (num_points - 1)
+    gap = number(last_point, "last_point") / (num_points - 1)
     with eager_unless_traced(scales):
         scales = None if scales is None else positive(scales, "scales")
     bank = Heat(_usual_scales(whole) if scales is None else scales)
@@ -70,10 +71,12 @@ def graphwave(
     nodes = np.arange(size) if nodes is None else xp.asarray(nodes)
     if nodes.ndim != 1 or nodes.dtype.kind not in "iu":
         raise TypeError(f"nodes must list integers, but is {nodes.dtype}{list(nodes.shape)}.")
-    width = sweeps.block_width(len(nodes), 16 * whole.size, np.shape(bank.t))  # To stay in cache.
+    width = sweeps.block_width(len(nodes), 8 * (whole.size + 10 * num_points), np.shape(bank.t))
     listed = resize(nodes.astype(np.int32), len(nodes) // width * width + width)
     message = f"Nodes count from 0 to {size - 1:,}."
-    step = require(((nodes >= 0) & (nodes < size)).all(), message, np.asarray(step, whole.dtype))
+    step = require(
+        ((nodes >= 0) & (nodes < size)).all(), message, as_inexact(whole.dtype.type(gap))
+    )
 
     def block(indices: Array) -> Array:
         sources, sizes = _sources(whole, listed, indices)
@@ -103,14 +106,23 @@ def _sources(operator: Operator, nodes: Array, indices: Array) -> tuple[Array, A
 
 @partial(jax.jit, static_argnames="num_points")
 def _characteristic(heat: Array, sizes: Array, step: Array, num_points: int) -> Array:
-    """Take powers of one rotation, less the 1 that would swamp the many small terms."""
-    angles = step * heat.reshape(len(heat), -1).T
-    turn = lax.complex(-2 * jnp.sin(angles / 2) ** 2, jnp.sin(angles))
-    sums = lax.scan(
-        lambda z, _: (z + turn + z * turn, z.sum(1)), jnp.zeros_like(turn), length=num_points
-    )[1]
-    sums, sizes = sums.T.reshape(len(sizes), -1), sizes[:, None]
-    means = (sums + sizes) / jnp.maximum(sizes, 1)
+    """Sum ``exp(i k step heat)`` over the nodes for all ``k``, by a non-uniform Fourier transform.
+
+    Each angle is a multiple of ``2π / bins`` plus a rest, in which a short Taylor series will do.
+    """
+    bins, terms = bucket(10 * num_points), 8 if heat.dtype == np.float32 else 13
+    places = heat.reshape(len(heat), -1) * (step * bins / (2 * np.pi))
+    nearest, columns = jnp.round(places), np.arange(places.shape[1])[None]
+    powers = jnp.stack([(places - nearest) ** p for p in range(terms)], -1)
+    moments = jnp.zeros((columns.size, bins, terms), heat.dtype)
+    moments = moments.at[columns, nearest.astype(np.int32) % bins].add(powers)
+    # Taking 1 from each term keeps the many small ones from rounding away, and padding out.
+    moments = moments.at[:, 0, 0].set(-moments[:, 1:, 0].sum(1))
+    waves = jnp.fft.rfft(moments, axis=1)[:, :num_points].conj()
+    rates = 2j * np.pi / bins * np.arange(num_points)
+    taylor = np.stack([rates**p / math.factorial(p) for p in range(terms)], -1)
+    sums = (waves * taylor[None].astype(waves.dtype)).sum(-1).reshape(len(sizes), -1)
+    means = (sums + sizes[:, None]) / jnp.maximum(sizes, 1)[:, None]
     return jnp.stack([means.real, means.imag], -1).reshape(*heat.shape[1:], num_points, 2)
 
 

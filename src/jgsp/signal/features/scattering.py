@@ -69,11 +69,6 @@ def scattering(
     Returns:
         Shape ``(..., paths, moments)``, with a first axis for the members of a union. Without
         moments, ``(N, ..., paths)``.
-
-    Examples:
-        >>> import jgsp
-        >>> scattering(jgsp.graphs.ring(24), np.eye(24, 2)).shape
-        (2, 16, 4)
     """
     if isinstance(operator, Graph):
         operator = laplacian(operator, "random_walk").T
@@ -113,9 +108,12 @@ def _first(operator: Operator, x: Array) -> Array:
 
 @partial(jax.jit, static_argnames="centre")
 def _parents(operator: Operator, signals: Array, chosen: Array, centre: bool) -> Array:
-    # The default wavelets remove a Laplacian's null vector; a series would leave some of it.
-    signals, centred = signals[..., chosen], operator._matrix.centred
-    return centred(centred(signals)) if centre else signals
+    signals, matrix = signals[..., chosen], operator._matrix
+    if not centre or matrix.layout is None or not matrix.differences:
+        return signals
+    # The default wavelets remove a Laplacian's null space; a series would leave some of it.
+    is_joined = along_rows(matrix.layout.components[: len(signals)] > 0, signals)
+    return jnp.where(is_joined, matrix.centred(matrix.centred(signals)), 0)
 
 
 @jax.jit

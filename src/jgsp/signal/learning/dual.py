@@ -15,9 +15,14 @@ _TOLERANCE = 1e-11
 _MOST_STEPS = 500
 _TIED = 1e-9
 """An edge with less than this share of its weaker end's degree is only just about to enter."""
-_LEAST_CURVATURE = 1e-14  # Less would be lost beside the count of a node's edges.
+_FLAT = 1e-7
+"""Newton's steps assume this much curvature, or their flat part would round the rest away."""
 _SEARCHED = -30, 300
 """How far the barrier's logarithm may move from its first guess."""
+_TOO_FAR = (
+    "Some nodes' signals lie too far from all others for float64 to weigh their edges. Remove "
+    "those nodes or their fill values, or standardise each node's signals."
+)
 _TOO_MANY_TIES = (
     "No graph this sparse is optimal, since too many pairs of nodes have equal signals, or lie "
     "equally far apart. Raise degree, add signals, or merge the equal nodes."
@@ -35,6 +40,8 @@ class Dual:
         others = self.ends.sum(0, dtype=np.int32)[numbers] - owners
         self.incidence = by_node.indptr.astype(np.int64), numbers, others
         self.prices = 1 + np.minimum.reduceat(distances[numbers], by_node.indptr[:-1])
+        if self.prices.max() > np.finfo(float).eps ** -2:
+            raise ValueError(_TOO_FAR)
         # The slack is updated, never recomputed: an outlier's would cancel to nothing.
         self.slack = self.prices[self.ends].mean(0) - distances
 
@@ -44,45 +51,53 @@ class Dual:
         Each component of the present graph takes a Newton step of its own length, so that a hard
         one holds no other back. Moving the nodes one by one in between finds most new edges.
         """
-        from scipy.sparse.csgraph import connected_components
-
-        from jgsp.signal.learning.searches import search_groups  # Numba is slow to import.
-
-        size, state = len(self.prices), (barrier, self.prices, self.slack)
+        size = len(self.prices)
         nodes = np.arange(size, dtype=np.int32)
         for _ in range(_MOST_STEPS):
             active = np.flatnonzero(self.slack > 0)
             ends, weights = self.ends.take(active, 1), self.slack[active]
             degrees = np.bincount(ends[0], weights, size) + np.bincount(ends[1], weights, size)
             misses = 1 - degrees * self.prices / barrier
-            if (worst := np.abs(misses).max()) <= _TOLERANCE:
+            # Rounding leaves more in a weak node, whose price is high.
+            is_met = np.abs(misses) <= _TOLERANCE * np.clip(self.prices / barrier**0.5, 1, 1e3)
+            if is_met.all():
                 return
-            links = _links(ends, size)
-            labels = connected_components(links, directed=False)[1]
-            is_open = np.bincount(labels, np.abs(misses) > _TOLERANCE)[labels] > 0
-            moved, scales = nodes[is_open], barrier / self.prices[is_open]
-            links = links if is_open.all() else links[moved][:, moved]
-            solver = _solver(links, labels[moved], scales**2 / barrier)
-            direction = np.zeros(size)
-            direction[moved] = solver(scales * misses[moved], np.clip(worst, 1e-6, 1e-3))
-            order = moved[np.argsort(labels[moved], kind="stable")]
-            search_groups(self.incidence, order, labels, direction, *state)
-            # A tree of outliers is all but flat where its prices move by turns up and down.
-            is_flat = np.bincount(labels[moved], scales**2 / barrier) < 100 * _LEAST_CURVATURE
-            if len(flat := order[is_flat[labels[order]]]):
-                search_groups(self.incidence, flat, labels, np.sign(direction), *state)
-            # A faint node's error is lost beside its component's rounding.
-            is_faint = is_open & (self.prices**2 > 1e4 * barrier)
-            if len(far := nodes[is_faint | (np.abs(misses) > 1e-4)]):
-                search_groups(self.incidence, far, nodes, self.prices.copy(), *state)
-        raise ValueError(
-            "The graph did not settle: some nodes' signals lie too far from all others. Remove "
-            "those nodes, or standardise each node's signals."
-        )
+            self._newton_step(_links(ends, size), misses, ~is_met, barrier)
+            far = nodes[np.abs(misses) > 1e-4]
+            # The weakest go last, since a strong neighbour's least move can undo theirs.
+            self._search(far[np.argsort(self.prices[far])], nodes, self.prices.copy(), barrier)
+        raise ValueError(_TOO_FAR)
+
+    def _newton_step(self, links: Any, misses: Any, is_unmet: Any, barrier: float) -> None:
+        labels = _components(links)
+        # Nodes far stronger than all unmet ones in their component would only add rounding.
+        lowest = np.full(len(labels), np.inf)
+        np.minimum.at(lowest, labels[is_unmet], self.prices[is_unmet])
+        is_moved = 1e3 * self.prices > lowest[labels]
+        moved = np.flatnonzero(is_moved).astype(np.int32)
+        scales = barrier / self.prices[moved]
+        curvatures = scales**2 / barrier
+        if not is_moved.all():
+            curvatures += (links @ ~is_moved + links.T @ ~is_moved)[moved]
+            links, labels = links[moved][:, moved], np.full_like(labels, -1)
+            labels[moved] = _components(links)
+        direction, tol = np.zeros(len(labels)), np.clip(np.abs(misses).max(), 1e-6, 1e-3)
+        solve = _solver(links, labels[moved], curvatures, _FLAT)
+        direction[moved] = solve(scales * misses[moved], tol)
+        order = moved[np.argsort(labels[moved], kind="stable")]
+        self._search(order, labels, direction, barrier)
+        # A tree of outliers is all but flat where its prices move by turns up and down.
+        is_flat = np.bincount(labels[moved], curvatures - 10 * _FLAT) < 0
+        self._search(order[is_flat[labels[order]]], labels, np.sign(direction), barrier)
+
+    def _search(self, order: Any, labels: Any, direction: Any, barrier: float) -> None:
+        from jgsp.signal.learning.searches import search_groups  # Numba is slow to import.
+
+        search_groups(self.incidence, order, labels, direction, barrier, self.prices, self.slack)
 
     def shares(self, barrier: float) -> np.ndarray:
         """Give each edge's slack as a share of its weaker end's degree."""
-        return self.slack / barrier * np.maximum(*self.prices[self.ends])
+        return self.slack / barrier * np.maximum(*self.prices.take(self.ends))
 
 
 def _incidence(ends: np.ndarray, size: int) -> Any:
@@ -98,24 +113,36 @@ def _links(ends: np.ndarray, size: int) -> Any:
     return sparse.csr_array((np.full(ends.shape[1], 0.5), tuple(ends)), (size, size))
 
 
-def _solver(links: Any, labels: np.ndarray, curvatures: np.ndarray) -> Callable[..., np.ndarray]:
+def _components(links: Any) -> Any:
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(links, directed=False)[1]
+
+
+def _solver(
+    links: Any, labels: np.ndarray, curvatures: np.ndarray, least: float
+) -> Callable[..., Any]:
     """Invert the dual's Hessian: half the signless Laplacian, plus a positive diagonal."""
     from scipy import sparse
     from scipy.sparse.linalg import LinearOperator, cg, splu
 
-    halves = links.sum(0) + links.sum(1)
-    diagonal = halves + np.where(halves > 0, np.maximum(curvatures, _LEAST_CURVATURE), curvatures)
+    size, reverse = len(labels), links.T
+    halves = (np.diff(links.indptr) + np.bincount(links.indices, minlength=size)) / 2
+    diagonal = halves + np.where(halves > 0, np.maximum(curvatures, least), curvatures)
+    hessian = LinearOperator(
+        links.shape, lambda v: links @ v + reverse @ v + diagonal * v, dtype=float
+    )
+    jacobi = LinearOperator(links.shape, lambda v: v / diagonal, dtype=float)
     # A tree's matrix is nearly singular, but has no fill; cycles make the rest easy to iterate on.
     in_tree = np.bincount(labels, halves - 1)[labels] < -0.5
-    forest = links[in_tree][:, in_tree]
-    factors = splu((forest + forest.T + sparse.diags_array(diagonal[in_tree])).tocsc())
-    reverse = links.T
-    hessian = LinearOperator(links.shape, lambda v: links @ v + reverse @ v + diagonal * v)
-    jacobi = sparse.diags_array(1 / diagonal)
+    if in_tree.any():
+        forest = links[in_tree][:, in_tree]
+        factors = splu((forest + forest.T + sparse.diags_array(diagonal[in_tree])).tocsc())
 
     def solve(b: np.ndarray, tol: float) -> np.ndarray:
         result = cg(hessian, np.where(in_tree, 0, b), rtol=tol, M=jacobi)[0]
-        result[in_tree] = factors.solve(b[in_tree])
+        if in_tree.any():
+            result[in_tree] = factors.solve(b[in_tree])
         return result
 
     return solve
@@ -156,10 +183,7 @@ def optimum(edges: np.ndarray, distances: np.ndarray, wanted: int) -> tuple[np.n
 
 def sensitivity(edges: np.ndarray, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Give the symmetric map from a change in these edges' distances to that in their weights."""
-    from scipy.sparse.csgraph import connected_components
-
     ends = np.unique(edges.T, return_inverse=True)[1].reshape(2, -1)
     incidence, links = _incidence(ends, ends.max() + 1), _links(ends, ends.max() + 1)
-    labels = connected_components(links, directed=False)[1]
-    solve = _solver(links, labels, (incidence @ weights) ** 2)
+    solve = _solver(links, _components(links), (incidence @ weights) ** 2, 1e-14)
     return lambda change: incidence.T @ solve(incidence @ change, 1e-13) / 2 - change

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact, as_signal, widened
-from jgsp.engine.tracing import departure, first_order_only, is_traced, known
+from jgsp.engine.tracing import array_module, departure, first_order_only, is_traced, known
 from jgsp.graphs import Graph, knn
 from jgsp.graphs.checks import number
 from jgsp.operators.graph_operators import check_graph
@@ -57,9 +57,9 @@ def learn_graph(x: Any, degree: float, *, neighbours: int | None = None) -> Grap
     neighbours = min(count(neighbours, "neighbours", 1), len(x) - 1)
     edges = np.asarray(knn(_points(values), neighbours).edges)
     weights = _weights(x, edges, np.array([len(x), len(edges)]), degree)
-    kept = np.flatnonzero(known(weights))
-    weights = weights[kept] if is_traced(weights) else np.asarray(weights)[kept]
-    return Graph.from_edges(edges[kept], weights, num_nodes=len(x))
+    kept = np.flatnonzero(np.asarray(known(weights)))
+    chosen = array_module(weights).asarray(weights)[kept]
+    return Graph.from_edges(edges[kept], chosen, num_nodes=len(x))
 
 
 def learn_weights(candidates: Graph, x: Any, degree: float) -> Array:
@@ -108,7 +108,7 @@ def _points(x: np.ndarray) -> np.ndarray:
     return np.ldexp(points, -np.frexp(np.abs(points).max())[1])
 
 
-def _solved(x: np.ndarray, edges: Any, counts: Any, degree: float) -> tuple[np.ndarray, ...]:
+def _solved(x: np.ndarray, edges: Any, counts: Any, degree: float) -> tuple[Any, ...]:
     """Give the weights, the distances times θ, and the edge that would enter next."""
     (size, num_edges), edges = np.asarray(counts).tolist(), np.asarray(edges)
     usable = np.flatnonzero(edges[:num_edges, 0] != edges[:num_edges, 1])

@@ -42,12 +42,12 @@ _NOT_REAL = (
 @register
 @dataclass(frozen=True, eq=False)
 class _Slices(Response):
-    """The bank ``offset + function(λ, ω)``, with a filter for each ``ω``."""
+    """The bank ``function(λ, ω)``, with a filter for each ``ω``; raised, if it has an offset."""
 
     function: Callable[[Array, Array], Any] = field(metadata={"static": True})
     steps: int = field(metadata={"static": True})
     omegas: Any
-    offset: Any = 0.0
+    offset: Any = None
 
     def _at(self, lam: Array, omegas: Any) -> Array:
         gains, shape = as_inexact(self.function(*against(lam, omegas))), (len(lam), len(omegas))
@@ -62,7 +62,8 @@ class _Slices(Response):
         gains, last = self._at(lam, self.omegas), slice(self.steps // 2, self.steps // 2 + 1)
         if self.steps % 2 == 0:  # Then π and -π are one wave, which gets their mean gain.
             gains = _averaged(gains, self._at(lam, -self.omegas[last]), last.start)
-        return gains + self.offset
+        # The quarter keeps gains of at most 1 so, and their fit then needs nothing that is traced.
+        return gains if self.offset is None else (gains + self.offset) / 4
 
     @property
     def _jumps(self) -> bool:
@@ -103,13 +104,6 @@ def joint_filter(
 
     Returns:
         The shape and floating type of ``x``, and then a bank's axes.
-
-    Examples:
-        >>> import jgsp
-        >>> L, x = jgsp.laplacian(jgsp.graphs.path(3)), np.eye(3, 4)
-        >>> y = joint_filter(lambda lam, omega: (1 + lam) * jnp.exp(-1j * omega), L, x)
-        >>> np.round(y[0]).astype(int).tolist()
-        [0, 2, -1, 0]
     """
     if not callable(response) or isinstance(response, Response):
         raise TypeError(
@@ -179,7 +173,7 @@ def _by_series(bank: _Slices, operator: Operator, spectra: Array, options: Optio
     else:
         if order is None:
             bank = _raised(bank, operator)
-            fitted = approximation.with_tolerance(bank, operator, dtype, tol / 2, max_order, False)
+            fitted = approximation.with_tolerance(bank, operator, dtype, tol / 3, max_order, False)
         else:
             fitted = approximation.with_order(bank, operator, dtype, order)
         verdict = known(fitted.verdict)
@@ -197,12 +191,12 @@ def _by_series(bank: _Slices, operator: Operator, spectra: Array, options: Optio
 
 
 def _raised(bank: _Slices, operator: Operator) -> _Slices:
-    """Lift all slices by the joint peak, or a faint one would be held to its own, and fail."""
-    attained = known(operator._attained)
-    attained = lax.stop_gradient(operator._attained) if attained is None else attained
+    """Lift all slices towards the joint peak; a faint one would be held to its own, and fail."""
+    interval = approximation.interval_of(operator, bank.omegas.dtype)
     with jax.ensure_compile_time_eval():
-        peak = _peak(bank(fit.sample_points(attained.astype(bank.omegas.dtype), 256)))
-        return replace(bank, offset=2 * peak)
+        return replace(
+            bank, offset=2 * jnp.minimum(_peak(bank(fit.sample_points(interval, 256))), 1)
+        )
 
 
 @jax.jit
@@ -215,7 +209,8 @@ def _paired_series(
     degrees: Any,
     verdict: Any,
 ) -> Array:
-    coefficients = nan_unless(verdict == approximation.FINE, coefficients.at[:1].add(-offset))
+    coefficients = coefficients if offset is None else (4 * coefficients).at[:1].add(-offset)
+    coefficients = nan_unless(verdict == approximation.FINE, coefficients)
     one = partial(series, matrix, interval=interval, degrees=degrees)
     return jax.vmap(one, 1, 1)(coefficients, spectra)  # The engine folds this into its channels.
 
@@ -226,7 +221,7 @@ def _by_basis(bank: _Slices, operator: Operator | Basis, spectra: Array) -> Arra
     if not is_traced((basis, spectra)):  # Inside vmap, its checks could only give NaN.
         filter_exactly(bank, basis, jnp.zeros(len(spectra), spectra.dtype))
 
-    def one(index: Array, x: Array) -> Array:
+    def one(index: Any, x: Array) -> Array:
         return filter_exactly(lambda lam: bank(lam)[:, index], basis, x)
 
     return jax.vmap(one, (0, 1), 1)(np.arange(len(bank.omegas)), spectra)

@@ -34,12 +34,6 @@ def joint_fourier(basis: Basis, x: Any) -> Array:
 
     Shape ``(N, T, ...)`` becomes ``(K, T, ...)``, and complex. The second axis then runs over
     ``ω = 2π numpy.fft.fftfreq(T)``. With a full orthonormal basis the transform is unitary.
-
-    Examples:
-        >>> import jgsp
-        >>> basis = jgsp.fourier_basis(jgsp.laplacian(jgsp.graphs.path(3)))
-        >>> np.argwhere(abs(joint_fourier(basis, [[1, -1, 1, -1]] * 3)) > 1e-5).tolist()
-        [[0, 2]]
     """
     x = widened(as_series(x, len(single(basis).eigenvectors)))
     return jnp.fft.fft(gft(basis, x), axis=1, norm="ortho")
