@@ -223,11 +223,15 @@ def test_every_layer_takes_its_variables():
         assert all(isinstance(a, jax.Array) for a in jax.tree.leaves(nnx.state(layer)))
 
 
-def test_a_power_spectrum_opens():
-    spectrum = jgsp.load(FILE.with_name("power-spectrum.jgsp"))
-    assert type(spectrum) is jgsp.signal.PowerSpectrum
+def test_the_results_of_the_signal_toolbox_open():
+    spectrum, labelling, coarsening, pyramid, parts = jgsp.load(FILE.with_name("signal.jgsp"))
     fields = spectrum.centres, spectrum.powers, spectrum.counts
     assert np.array(fields).tolist() == [[0, 1, 2], [4, 2, 1], [3, 5, 7]]
+    assert labelling.labels.tolist() == [0, 0, 1, 1]
+    np.testing.assert_allclose(labelling.probabilities[:, 1], np.arange(4) / 3, atol=1e-5)
+    assert coarsening.down([1, 2, 4, 3]).tolist() == [1.5, 3.5]
+    assert pyramid.graphs[1].weights.tolist() == [0.5]  # Two unit resistors in series.
+    np.testing.assert_allclose(jgsp.signal.pyramid_synthesis(pyramid, *parts), [3, 1, 4, 1], 1e-5)
 
 
 def test_the_samples_hold_every_kind():
@@ -248,7 +252,7 @@ def test_every_public_class_has_a_kind_or_a_reason():
         gp,
         hodge,
         nn,
-        *map(import_module, ["jgsp.graphs", "jgsp.signal.features"]),
+        *map(import_module, ["jgsp.graphs", "jgsp.signal"]),
     )
     public = [getattr(package, name) for package in packages for name in package.__all__]
     classes = {cls for cls in public if isinstance(cls, type)}

@@ -1,8 +1,90 @@
 """Restoring, sampling and describing signals; learning and reducing graphs."""
 
-from jgsp.signal.features import *  # noqa: F403
-from jgsp.signal.learning import *  # noqa: F403
-from jgsp.signal.reduction import *  # noqa: F403
-from jgsp.signal.restoration import *  # noqa: F403
-from jgsp.signal.sampling import *  # noqa: F403
-from jgsp.signal.time_vertex import *  # noqa: F403
+from jgsp.signal.features import (
+    PowerSpectrum,
+    atom_norms,
+    graphwave,
+    heat_kernel_signature,
+    neighbourhood_degree,
+    power_spectral_density,
+    scattering,
+    spectrogram,
+)
+from jgsp.signal.learning import learn_graph, learn_weights
+from jgsp.signal.reduction import (
+    Coarsening,
+    Pyramid,
+    PyramidCoefficients,
+    coarsen,
+    contract,
+    effective_resistance,
+    kron_pyramid,
+    kron_reduce,
+    pyramid_analysis,
+    pyramid_synthesis,
+    resistance_matrix,
+    sketch_resistances,
+    sparsify,
+    tree_pyramid,
+)
+from jgsp.signal.restoration import (
+    Labelling,
+    denoise_tikhonov,
+    denoise_total_variation,
+    denoise_wavelets,
+    denoise_wiener,
+    interpolate,
+    propagate_labels,
+    undetermined,
+)
+from jgsp.signal.sampling import (
+    coherence,
+    greedy_sensors,
+    random_sensors,
+    reconstruct_bandlimited,
+    sampling_probabilities,
+)
+from jgsp.signal.time_vertex import inverse_joint_fourier, joint_filter, joint_fourier
+
+__all__ = [
+    "Coarsening",
+    "Labelling",
+    "PowerSpectrum",
+    "Pyramid",
+    "PyramidCoefficients",
+    "atom_norms",
+    "coarsen",
+    "coherence",
+    "contract",
+    "denoise_tikhonov",
+    "denoise_total_variation",
+    "denoise_wavelets",
+    "denoise_wiener",
+    "effective_resistance",
+    "graphwave",
+    "greedy_sensors",
+    "heat_kernel_signature",
+    "interpolate",
+    "inverse_joint_fourier",
+    "joint_filter",
+    "joint_fourier",
+    "kron_pyramid",
+    "kron_reduce",
+    "learn_graph",
+    "learn_weights",
+    "neighbourhood_degree",
+    "power_spectral_density",
+    "propagate_labels",
+    "pyramid_analysis",
+    "pyramid_synthesis",
+    "random_sensors",
+    "reconstruct_bandlimited",
+    "resistance_matrix",
+    "sampling_probabilities",
+    "scattering",
+    "sketch_resistances",
+    "sparsify",
+    "spectrogram",
+    "tree_pyramid",
+    "undetermined",
+]
