@@ -26,6 +26,8 @@ from .operators import (
     incidence,
     lambda_max,
     laplacian,
+    shard,
+    sharded_laplacian,
     smoothness,
 )
 from .spectral import (
@@ -91,6 +93,8 @@ __all__ = [
     "read_mesh",
     "read_signals",
     "save",
+    "shard",
+    "sharded_laplacian",
     "signal",
     "smoothness",
     "spectral_bisection",

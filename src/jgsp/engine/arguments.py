@@ -1,5 +1,6 @@
 """Checks of the plain arguments that many functions take."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,14 @@ def count(value: Any, name: str, least: int = 0) -> int:
     if not hasattr(value, "__index__") or value < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
     return int(value)
+
+
+def is_portable_forced() -> bool:
+    """Tell whether a CPU is to run what other devices do."""
+    choice = os.environ.get("JGSP_LOWERING", "auto")
+    if choice not in ("auto", "portable"):
+        raise ValueError(f"JGSP_LOWERING must be 'auto' or 'portable', not {choice!r}.")
+    return choice == "portable"
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

@@ -33,7 +33,7 @@ def spectral_intervals(
     def times(values: Array, vector: Array | None) -> Array:
         layout = matrix.layout
         if vector is not None:
-            values = values * (vector[None] if layout is None else vector[layout.columns])
+            values = values * (vector[None] if layout is None else layout.at_columns(vector))
         return values.sum(1) if layout is None else layout.sum_rows(values)
 
     def lowest(values: Array) -> Array:

@@ -16,6 +16,7 @@ from jgsp.engine.arrays import along_rows
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
+from jgsp.engine.shards.products import among_rows
 from jgsp.engine.tracing import is_traced
 
 MAX_STEPS = 1 << 16
@@ -80,7 +81,7 @@ def largest_eigenvalue(matrix: Matrix, blocks: Blocks | None, tol: float) -> tup
 
 @partial(jax.jit, static_argnames="differentiable")
 def _largest(matrix: Matrix, blocks: Blocks, tol: Any, *, differentiable: bool) -> Any:
-    matrix, real = matrix.hermitian, matrix.entries.real.dtype
+    matrix, real = among_rows(matrix.hermitian)[0], matrix.entries.real.dtype
     fixed = lax.stop_gradient(matrix)
     noise = jax.random.normal(jax.random.key(0), (matrix.rows,), real)
     start = blocks.normalised(jnp.where(matrix.live, noise, 0).astype(matrix.entries.dtype))[0]

@@ -1,6 +1,6 @@
 """The sparse layout: where each entry of a structurally symmetric matrix is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -8,8 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine import segments
 from jgsp.engine.ordering import order_members, order_rows
 from jgsp.engine.padding import bucket, resize
+from jgsp.engine.profile import Profile, is_worth_fitting
 
 SLICE = 16
 """Rows are stored in slices of this many, so that neighbouring rows fill a vector."""
@@ -40,6 +42,8 @@ class Layout:
         mirror: The flat slot of each entry's transpose, if values may be asymmetric.
         size: The number of rows in use.
         reach: A bound on the distance between a row and the rows that it reads.
+        profile: Tight shapes for the portable lowering. Small layouts and stacks have none, and
+            so share compiled code.
     """
 
     order: Array
@@ -51,6 +55,7 @@ class Layout:
     mirror: Array | None
     size: Array
     reach: Array
+    profile: Profile | None = field(default=None, metadata={"static": True})
 
     @property
     def rows(self) -> int:
@@ -70,20 +75,48 @@ class Layout:
         starts = jnp.zeros(self.tiers, jnp.int32).at[self.offsets[1:-1]].add(1, mode="drop")
         return jnp.cumsum(starts, dtype=jnp.int32)
 
+    def to_rows(self, values: Array) -> Array:
+        """Put one value a node into row order. Padding gets any."""
+        return values[self.order]
+
+    def to_nodes(self, values: Array, size: int | None = None) -> Array:
+        """Put one value a row into node order, for the first ``size`` nodes."""
+        return values[self.position[:size]]
+
+    def by_rows(self) -> "Layout":
+        """Number the nodes as their rows, so that each product need not shuffle its signal."""
+        rows = jnp.arange(self.rows, dtype=jnp.int32)
+        return replace(self, order=rows, position=rows, components=self.to_rows(self.components))
+
     def at_rows(self, values: Array) -> Array:
         """Repeat one value a row, ``(P, ...)``, for each of its entries, ``(T, SLICE, ...)``."""
-        return values.reshape(len(values) // SLICE, SLICE, *values.shape[1:])[self.slice_of_tiers()]
+        slices = values.reshape(len(values) // SLICE, SLICE, *values.shape[1:])
+        return segments.spread(slices, self.slice_of_tiers(), is_sorted=True)
+
+    def at_columns(self, values: Array) -> Array:
+        """Give each entry the value of the row that it reads."""
+        return values[self.columns]
 
     def sum_rows(self, terms: Array) -> Array:
         """Add up one term an entry, ``(T, SLICE, ...)``, within each row, ``(P, ...)``."""
-        slices, owner = self.all_rows // SLICE, self.slice_of_tiers()
-        # Summing in two stages keeps rounding from piling up along a hub's row.
-        chunk = owner + jnp.arange(self.tiers, dtype=jnp.int32) // 256
-        chunks = slices + self.tiers // 256
-        partial = jax.ops.segment_sum(terms, chunk, chunks, indices_are_sorted=True)
-        owner_of_chunk = jnp.zeros(chunks, jnp.int32).at[chunk].max(owner)
-        total = jax.ops.segment_sum(partial, owner_of_chunk, slices)
-        return total.reshape(self.all_rows, *terms.shape[2:])
+        sums = segments.total(terms, self.slice_of_tiers(), self.all_rows // SLICE, is_sorted=True)
+        return sums.reshape(self.all_rows, *terms.shape[2:])
+
+    def sum_components(self, values: Array) -> Array:
+        """Add up one value a node within each component."""
+        return segments.total(values, self.components[: len(values)], len(self.component_sizes))
+
+    def at_components(self, values: Array, size: int) -> Array:
+        """Give each of the first ``size`` nodes the value of its component."""
+        return segments.spread(values, self.components[:size])
+
+    def joined(self, values: Array, diagonal: Array) -> Array:
+        """Store a diagonal behind values that are shaped like ``columns``."""
+        return jnp.concatenate([values, diagonal.astype(values.dtype).reshape(-1, SLICE)])
+
+    def parted(self, entries: Array) -> tuple[Array, Array]:
+        """Undo :meth:`joined`."""
+        return entries[: self.tiers], entries[self.tiers :].ravel()
 
     def scatter(self, slots: Array, values: Array) -> Array:
         """Add each value into its two ``slots``, giving an array shaped like ``columns``."""
@@ -175,10 +208,11 @@ def build_layout(
     if mirrored:
         mirror = np.full(columns.shape, NOWHERE, np.int32)
         mirror.ravel()[places] = slots[:, ::-1]
-    arrays = order, position, *_numbered(components, lengths), offsets, columns, mirror
+    arrays = order, position, *numbered_components(components, lengths), offsets, columns, mirror
     arrays = jax.tree.map(lambda array: array if np.ndim(sizes) else array[0], arrays)
     fields = jax.tree.map(lambda array: np.asarray(array, np.int32), (*arrays, sizes, reach))
-    return Layout(*jax.device_put(fields)), slots
+    profile = Profile.fitted(heights) if is_worth_fitting(rows) and not np.ndim(sizes) else None
+    return Layout(*jax.device_put(fields), profile=profile), slots  # type: ignore[misc]
 
 
 def arcs_of(pairs: np.ndarray, size: int) -> Any:
@@ -195,7 +229,9 @@ def arcs_of(pairs: np.ndarray, size: int) -> Any:
     return pattern.tocsr()
 
 
-def _numbered(components: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def numbered_components(
+    components: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Number each member's components from 1, with 0 for nodes without entries; count nodes."""
     nodes = np.flatnonzero(lengths)
     leaders, is_leader = np.zeros(lengths.size, np.int64), np.zeros(lengths.size, bool)

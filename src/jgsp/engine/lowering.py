@@ -11,6 +11,7 @@ from jgsp.engine import portable
 from jgsp.engine.families import monomial_to_chebyshev
 from jgsp.engine.form import Form, each_member, gradients_of
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.shards.products import is_sharded
 
 
 def evaluate(form: Form, *, cpu: bool) -> Array:
@@ -24,14 +25,17 @@ def evaluate(form: Form, *, cpu: bool) -> Array:
         form = replace(form, coefficients=coefficients, powers=False)
     if form.matrix.differences and (form.directions or form.hole == "entries"):
         form = _without_means(form)
-    if cpu and kernel.supports(form):
+    on_kernel = cpu and kernel.supports(form)
+    if on_kernel and not is_sharded(form.matrix):
         return kernel.evaluate(form)
-    return each_member(portable.evaluate, form)
+    return each_member(
+        partial(portable.evaluate, is_batched=form.batch > 1, on_kernel=on_kernel), form
+    )
 
 
 def pull_back(form: Form, *, cpu: bool) -> list[Array]:
     """Compute :func:`gradients_of`, on the kernel from one recurrence."""
-    if cpu and not form.is_empty and kernel.supports(form):
+    if cpu and not form.is_empty and kernel.supports(form) and not is_sharded(form.matrix):
         return kernel.pull_back(form)
     return gradients_of(partial(evaluate, cpu=cpu), form)
 

@@ -1,5 +1,6 @@
 """The matrix that the engine multiplies by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from jax import Array
 
 from jgsp.engine.arrays import along_rows, quotient
 from jgsp.engine.blocks import Blocks
+from jgsp.engine.gathers import Gathers
 from jgsp.engine.layout import SLICE, Layout
 
 
@@ -46,8 +48,7 @@ class Matrix:
         cls, layout: Layout, values: Array, diagonal: Array, *, reversible: bool
     ) -> "Matrix":
         """Join values, shaped like ``layout.columns``, and a diagonal to add to them."""
-        entries = jnp.concatenate([values, diagonal.astype(values.dtype).reshape(-1, SLICE)])
-        return cls(layout, entries, reversible=reversible)
+        return cls(layout, layout.joined(values, diagonal), reversible=reversible)
 
     @property
     def rows(self) -> int:
@@ -75,10 +76,9 @@ class Matrix:
     def split(self) -> tuple[Array, Array]:
         """Give a sparse ``M``'s stored values, and the diagonal that completes them."""
         assert self.layout is not None and not self.is_factored
-        values = self.entries[: self.layout.tiers]
         if self.differences:
-            return values, -self.layout.sum_rows(values)
-        return values, self.entries[self.layout.tiers :].ravel()
+            return self.entries, -self.layout.sum_rows(self.entries)
+        return self.layout.parted(self.entries)
 
     def scaled(self, factor: Any) -> "Matrix":
         """Multiply by a number, which for ``differences`` must be positive."""
@@ -93,10 +93,10 @@ class Matrix:
         if blocks.count == 1:
             return self.scaled(factors[0])
         assert self.layout is not None
-        layout, rows = self.layout, blocks.spread(factors)[self.layout.order]
+        layout, rows = self.layout, self.layout.to_rows(blocks.spread(factors))
         scales = layout.at_rows(jnp.pad(rows, (0, layout.all_rows - self.rows), constant_values=1))
         if not self.keeps_zero:
-            scales = jnp.concatenate([scales, rows.reshape(-1, SLICE)])
+            scales = layout.joined(scales, rows)
         mass = self.mass
         if self.is_factored:  # Only the outer factor was scaled.
             mass = quotient(1.0 if mass is None else mass, rows)
@@ -128,28 +128,18 @@ class Matrix:
         """Put one value a row into node order; ``None`` stands for ones."""
         if values is None:
             return jnp.ones(self.rows, self.entries.real.dtype)
-        return values if self.layout is None else values[self.layout.position]
+        return values if self.layout is None else self.layout.to_nodes(values)
 
-    def neighbours(self, signal: Array) -> Array:
-        """Give what each stored entry multiplies in a signal that is in row order."""
-        assert self.layout is not None
-        gathered = signal[self.layout.columns]
-        return gathered - self.layout.at_rows(signal) if self.differences else gathered
-
-    def multiply(self, signal: Array) -> Array:
-        """Compute ``M @ signal`` in pure XLA, for shape ``(rows, channels)`` in row order."""
+    def multiplier(self) -> Callable[[Array], Array]:
+        """Prepare ``M @ signal`` in pure XLA, for shape ``(rows, channels)`` in row order."""
         if self.layout is None:
-            return jnp.matmul(self.entries, signal, precision="highest")
+            return partial(jnp.matmul, self.entries, precision="highest")
+        values, diagonal = (self.entries, None) if self.keeps_zero else self.split()
+        sweep = Gathers.of(self.layout, values, diagonal, self.differences)
         if not self.is_factored:
-            return self._sweep(signal)
-        extended = jnp.pad(signal, [(0, self.layout.all_rows - self.rows), (0, 0)])
-        return self._sweep(self._sweep(extended))[: self.rows]
-
-    def _sweep(self, signal: Array) -> Array:
-        assert self.layout is not None
-        values = self.entries[: self.layout.tiers]
-        total = self.layout.sum_rows(values[..., None] * self.neighbours(signal))
-        return total if self.keeps_zero else total + self.split()[1][:, None] * signal
+            return sweep
+        hidden = [(0, self.layout.all_rows - self.rows), (0, 0)]
+        return lambda signal: sweep(sweep(jnp.pad(signal, hidden)))[: self.rows]
 
     def centred(self, signal: Array) -> Array:
         """Remove the part of a signal that the matrix maps to zero whatever its entries are.
@@ -158,15 +148,14 @@ class Matrix:
         """
         if self.layout is None or not self.differences:
             return signal
-        labels, sizes = self.layout.components[: len(signal)], self.layout.component_sizes
-        add_up = partial(jax.ops.segment_sum, segment_ids=labels, num_segments=len(sizes))
+        add_up, sizes = self.layout.sum_components, self.layout.component_sizes
         null: Any = 1
         norms = jnp.maximum(sizes, 1).astype(signal.dtype)
         if self.balance is not None:
             null = self.at_nodes(self.balance)[: len(signal)].astype(signal.dtype)
             null, norms = along_rows(null, signal), jnp.where(sizes > 0, add_up(null**2), 1)
         means = (add_up(null * signal) / along_rows(norms, signal)).at[0].set(0)
-        return signal - null * means[labels]
+        return signal - null * self.layout.at_components(means, len(signal))
 
     @property
     def live(self) -> Array:
@@ -190,7 +179,7 @@ class Matrix:
         assert self.layout is not None
         layout, (values, diagonal) = self.layout, self.split()
         if self.balance is not None:
-            values *= quotient(layout.at_rows(self.balance), self.balance[layout.columns])
+            values *= quotient(layout.at_rows(self.balance), layout.at_columns(self.balance))
         rows = [layout.order]
         if blocks is not None:
             rows = [blocks.ids[layout.order], blocks.places(self.live)[layout.order]]
@@ -216,10 +205,12 @@ class Matrix:
         if blocks is not None:
             places, width = blocks.places(self.live)[places], blocks.largest
 
+        multiply = self.multiplier()
+
         @jax.checkpoint
         def columns(picked: Array) -> Array:
             impulses = places[:, None] == picked[None]
-            return self.multiply(impulses.astype(self.entries.dtype))[rows].T
+            return multiply(impulses.astype(self.entries.dtype))[rows].T
 
         picks = jnp.arange(width + -width % SLICE, dtype=jnp.int32).reshape(-1, SLICE)
         dense = jax.lax.collapse(jax.lax.map(columns, picks), 0, 2)[:width].T

@@ -46,7 +46,7 @@ def _first_nodes(matrix: Matrix) -> Array:
 
     def search() -> Array:  # Hook each tree under a neighbouring one, then flatten all.
         tails = layout.at_rows(layout.order)
-        heads = jnp.where(matrix.entries != 0, layout.order[layout.columns], tails)
+        heads = jnp.where(matrix.entries != 0, layout.at_columns(layout.order), tails)
 
         def join(roots: Array) -> Array:
             hooked = roots.at[roots[tails]].min(roots[heads]).at[roots[heads]].min(roots[tails])

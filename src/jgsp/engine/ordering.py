@@ -9,14 +9,14 @@ WINDOWS = 1, 64, 256, 1024
 
 
 def order_rows(
-    starts: np.ndarray, neighbours: np.ndarray, slice_rows: int
+    starts: np.ndarray, neighbours: np.ndarray, slice_rows: int, lengths: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Order the rows of a symmetric CSR pattern.
+    """Order the rows of a symmetric CSR pattern, or of a diagonal block of rows of these lengths.
 
     Returns:
         The node in each row, each node's connected component, and whether neighbours lie close.
     """
-    size, lengths = len(starts) - 1, np.diff(starts)
+    size, lengths = len(starts) - 1, np.diff(starts) if lengths is None else lengths
     order, parents = search(
         starts, neighbours, np.argmax(lengths, keepdims=True) if size else lengths
     )

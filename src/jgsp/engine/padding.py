@@ -24,12 +24,17 @@ def resize(array: Any, rows: int, fill: Any = 0) -> Array:
     """Pad or trim the first axis; in NumPy if possible, since JAX compiles for each size."""
     if len(array) == rows:
         return array if isinstance(array, Array) else jax.device_put(array)
-    traced = is_traced(array)
+    traced = is_traced(array) or is_spread(array)
     if len(array) > rows:
         return array[:rows] if traced else jax.device_put(np.asarray(array)[:rows])
     xp: Any = jnp if traced else np
     filler = xp.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
     return jax.device_put(xp.concatenate([array, filler]))
+
+
+def is_spread(array: Any) -> bool:
+    """Tell whether an array lies on several devices, from which NumPy would collect it."""
+    return isinstance(array, Array) and len(array.sharding.device_set) > 1
 
 
 def leading(count: Array, length: int) -> Array:

@@ -13,24 +13,41 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.tree_util import Partial
 
 from jgsp.engine.arrays import along_rows, matmul
 from jgsp.engine.form import Form
+from jgsp.engine.gathers import Gathers
+from jgsp.engine.layout import SLICE
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.shards import products
+from jgsp.engine.shards.products import is_sharded, prepared
 
 State = tuple[Array, Array]
+Multiplier = Callable[[Matrix], Callable[[Array], Array]]
 
 
-def evaluate(form: Form) -> Array:
-    """Compute the form of one member of a batch."""
+DENSE_ROWS, DENSE_TERMS = 128, 64
+"""Batched matrices this small multiply densely. Longer series need the exact null space."""
+
+
+def evaluate(form: Form, *, is_batched: bool, on_kernel: bool) -> Array:
+    """Compute the form of one member of a batch; shards may multiply ``on_kernel``."""
     matrix = form.matrix
     balance = jnp.ones(matrix.rows, matrix.entries.dtype)
     balance = balance if matrix.balance is None else matrix.balance
     x = None if form.x is None else _enter(matrix, form.x, 1 / balance)
     y = None if form.y is None else _enter(matrix, form.y, balance)
 
+    multiplier: Multiplier = partial(prepared, prepare=Matrix.multiplier)
+    if on_kernel:
+        multiplier = products.on_kernel
+    elif is_batched and matrix.rows <= DENSE_ROWS and 2 < form.terms <= DENSE_TERMS:
+        multiplier = _densely
+
     def loop(entries: Array) -> Array:
-        return _loop(replace(form, matrix=replace(matrix, entries=entries), x=x, y=y))
+        changed = replace(form, matrix=replace(matrix, entries=entries), x=x, y=y)
+        return _loop(changed, multiplier)
 
     derivative: Callable[[Array], Array] = loop
     for direction in form.directions:
@@ -47,28 +64,78 @@ def _along(function: Callable[[Array], Array], direction: Array, point: Array) -
 
 def _enter(matrix: Matrix, signal: Array, scale: Array) -> Array:
     if matrix.layout is not None:
-        signal = jnp.where(along_rows(matrix.live, signal), signal[matrix.layout.order], 0)
+        signal = jnp.where(along_rows(matrix.live, signal), matrix.layout.to_rows(signal), 0)
     return signal * along_rows(scale, signal)
 
 
 def _leave(matrix: Matrix, signal: Array, scale: Array, size: int) -> Array:
     signal = signal * along_rows(scale, signal)
-    return signal if matrix.layout is None else signal[matrix.layout.position[:size]]
+    return signal if matrix.layout is None else matrix.layout.to_nodes(signal, size)
 
 
-def _outer(matrix: Matrix, left: Array, right: Array) -> Array:
-    """Give the gradient of ``⟨left, M right⟩`` in the entries."""
-    if matrix.layout is None:
-        return jnp.matmul(left, right.T, precision="highest")
-    if matrix.is_factored:
-        pull = jax.vjp(lambda e: replace(matrix, entries=e).multiply(right), matrix.entries)[1]
-        return pull(left)[0]
-    if matrix.differences and matrix.mass is None:  # Symmetric, so the part that cancels can go.
-        return -(matrix.neighbours(left) * matrix.neighbours(right)).sum(-1) / 2
-    values = (matrix.layout.at_rows(left) * matrix.neighbours(right)).sum(-1)
-    if matrix.differences:
-        return values
-    return Matrix.sparse(matrix.layout, values, (left * right).sum(-1), reversible=False).entries
+def _densely(matrix: Matrix) -> Callable[[Array], Array]:
+    layout = matrix.layout
+    if layout is None or matrix.is_factored or is_sharded(matrix):
+        return prepared(matrix, Matrix.multiplier)
+    plain = replace(matrix, layout=layout.by_rows(), balance=None)
+    multiply = partial(matmul, plain.todense(matrix.rows))
+    if not matrix.differences:
+        return multiply
+    # Measuring from one node of each component keeps constants at exactly zero.
+    labels = layout.to_rows(layout.components)
+    is_joined = (labels[:, None] == labels[None]) & (labels > 0)[None]
+    anchors = jnp.where(labels > 0, is_joined.argmax(1), jnp.arange(matrix.rows))
+    return lambda signal: multiply(signal - signal[anchors])
+
+
+def _outer(matrix: Matrix, form: Form) -> Callable[[Array, Array], Array]:
+    """Prepare the gradient of ``⟨mass left, M right⟩`` in the entries."""
+    layout, mass = matrix.layout, _mass(form)
+    if layout is None:
+        return lambda left, right: matmul(mass * left, right.T)
+    if matrix.is_factored and form.directions:
+        return lambda left, right: jax.vjp(
+            lambda entries: replace(matrix, entries=entries).multiplier()(right), matrix.entries
+        )[1](mass * left)[0]
+    is_symmetric = matrix.differences and matrix.mass is None
+    pairs = prepared(matrix, partial(_pairing, is_symmetric=is_symmetric))
+    if matrix.hidden_mass is None:
+        return lambda left, right: pairs(mass * left, right)
+    sweep = Gathers.of(layout, matrix.entries, None, False)
+    masses = jnp.concatenate([mass, matrix.hidden_mass[:, None]])
+
+    def lifted(signal: Array) -> Array:
+        padded = jnp.pad(signal, [(0, layout.all_rows - matrix.rows), (0, 0)])
+        return jnp.concatenate([signal, sweep(padded)[matrix.rows :]])
+
+    return lambda left, right: pairs(masses * lifted(left), lifted(right))
+
+
+def _pairing(matrix: Matrix, is_symmetric: bool) -> Any:
+    layout, differences, keeps_zero = matrix.layout, matrix.differences, matrix.keeps_zero
+    assert layout is not None
+    rows = layout.all_rows
+
+    def pairs(columns: Array, slices: Array, left: Array, right: Array) -> Array:
+        def own(signal: Array) -> Array:
+            return signal[:rows].reshape(rows // SLICE, SLICE, -1)[slices]
+
+        rights = right[columns] - own(right) if differences else right[columns]
+        # Where the matrix is symmetric, the part that cancels can go.
+        values = (((own(left) - left[columns]) / 2 if is_symmetric else own(left)) * rights).sum(-1)
+        if keeps_zero:
+            return values
+        return jnp.concatenate([values, (left * right)[:rows].sum(-1).reshape(-1, SLICE)])
+
+    return Partial(pairs, layout.columns, layout.slice_of_tiers())
+
+
+def _mass(form: Form) -> Array:
+    """Give the scaling under which the matrix stands in for its transpose, if it does."""
+    matrix = form.matrix
+    if matrix.mass is None or not matrix.is_self_transposed or form.directions:
+        return jnp.ones((matrix.rows, 1), matrix.entries.dtype)
+    return matrix.mass[:, None]
 
 
 @dataclass(frozen=True)
@@ -115,51 +182,55 @@ class _Recurrence:
         return total, seen
 
 
-def _loop(form: Form) -> Array:
+def _loop(form: Form, multiplier: Multiplier) -> Array:
     matrix, dtype = form.matrix, form.matrix.entries.dtype
-    forward = _Recurrence(form, matrix.multiply)
+    forward = _Recurrence(form, multiplier(matrix))
     if form.hole == "y":
         return _analyse(forward)
     if form.hole == "coefficients":
 
         def record(table: Array, k: Array, term: Array) -> Array:
             if form.mixes:
-                return table.at[k].set(matmul(term.T, form.y[:, 0]))
-            return table.at[k].set((term[..., None] * form.y).sum(0))
+                return _stored(table, k, matmul(term.T, form.y[:, 0]))
+            return _stored(table, k, (term[..., None] * form.y).sum(0))
 
         return forward.ascend(form.x, record, jnp.zeros((form.terms, *form.sizes[1:]), dtype))[1]
-    if form.hole == "entries" and not form.can_retrace:
-
-        def stored(entries: Array) -> Array:
-            whole = replace(matrix, entries=entries)
-            fixed = replace(form, degree=form.terms - 1)  # type: ignore[arg-type]
-            return (_analyse(_Recurrence(fixed, whole.multiply)) * form.y).sum()
-
-        return jax.grad(stored, holomorphic=matrix.is_complex)(matrix.entries)
-
-    mass = jnp.ones((matrix.rows, 1), dtype)
-    if matrix.is_self_transposed and not form.directions:
-        backward, mass = forward, mass if matrix.mass is None else matrix.mass[:, None]
-    else:
+    mass = _mass(form)
+    if form.directions:  # A direction need not be symmetric, nor stay within the mirrored entries.
         signal = jax.ShapeDtypeStruct((matrix.rows, form.sizes[1]), dtype)
         transposed = jax.linear_transpose(forward.product, signal)
         backward = _Recurrence(form, lambda signal: transposed(signal)[0])
+    else:
+        backward = forward if matrix.is_self_transposed else _Recurrence(form, multiplier(matrix.T))
     y = form.y / mass[..., None]
     if form.hole == "x" and y.shape[-1] == 1 and not form.mixes:  # Clenshaw's sums round more.
         return mass * _analyse(replace(backward, form=replace(form, x=y[..., 0])))[..., 0]
     if form.hole == "x":
         return mass * backward.descend(y, lambda *_: None, None)[0]
 
+    outer, zero = _outer(matrix, form), jnp.zeros_like(matrix.entries)
+    if not form.can_retrace:
+
+        def add(gradient: Array, k: Array, adjoint: Array) -> Array:
+            return gradient + forward.gain(k > 1) * outer(adjoint, terms[k - 1])
+
+        terms = forward.ascend(form.x, _stored, jnp.zeros((form.terms, *form.x.shape), dtype))[1]
+        return backward.descend(y, add, zero)[1]
+
     def retrace(carry: Any, k: Array, adjoint: Array) -> Any:
         state, gradient = carry
-        gradient += forward.gain(k > 1) * _outer(matrix, mass * adjoint, state[0])
+        gradient += forward.gain(k > 1) * outer(adjoint, state[0])
         return forward.step(state, True), gradient
 
     def remember(pair: State, _: Array, term: Array) -> State:
         return pair[1], term
 
     (_, total), (previous, _) = forward.ascend(form.x, remember, (form.x, form.x))
-    return backward.descend(y, retrace, ((previous, total), jnp.zeros_like(matrix.entries)))[1][1]
+    return backward.descend(y, retrace, ((previous, total), zero))[1][1]
+
+
+def _stored(table: Array, k: Any, row: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(table, row, k, 0)
 
 
 def _analyse(recurrence: _Recurrence) -> Array:

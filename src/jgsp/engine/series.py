@@ -1,6 +1,7 @@
 """Polynomials in a matrix applied to signals of any shape and type."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from jgsp.engine.form import Form
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import SMALL, resize
 from jgsp.engine.primitive import evaluate
+from jgsp.engine.shards.layout import ShardedLayout
 from jgsp.engine.tracing import is_traced
 
 
@@ -72,6 +74,9 @@ def _series(
     complex_ = np.result_type(real, 1j)
     terms = len(coefficients)
     degrees = (terms - 1, terms - 1) if degrees is None else degrees
+
+    if isinstance(matrix.layout, ShardedLayout):  # Tells jit the devices, even of a constant.
+        matrix = replace(matrix, entries=matrix.layout.constrained(matrix.entries))
 
     def run(coefficients: Array, x: Array) -> Array:
         # A real matrix treats real and imaginary parts as more channels, or as more filters.

@@ -107,6 +107,7 @@ def _solved(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x: Ar
 
 
 def _solve_one(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x: Array) -> Array:
+    operator, x, in_node_order = operator._among_rows(x)
     dtype, matrix = working_dtype(x.dtype), operator._hermitian._matrix
     scales = operator._matrix.unbalancing[: len(x), None].astype(dtype)
     operator, x = operator._hermitian, quotient(x, scales)
@@ -136,4 +137,4 @@ def _solve_one(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x:
     y = solve.solve(prepared(ratio.denominator, operator, dtype), b, solver, operator._parts)
     if matrix.differences:
         y = matrix.centred(y) + ratio(jnp.zeros((), dtype)) * (x - rest)
-    return scales * y
+    return in_node_order(scales * y)

@@ -66,7 +66,8 @@ def filter_by_lanczos(
         return values.astype(dtypes[jnp.iscomplexobj(values)]).reshape(*lam.shape, -1)
 
     samples, bank = gains(points), response(points[:1]).shape[1:]
-    lanczos, constant, scales, shares = _begin(*lax.stop_gradient((operator, interval, x)))
+    ordered, rows, in_node_order = operator._among_rows(x)
+    lanczos, constant, scales, shares = _begin(*lax.stop_gradient((ordered, interval, rows)))
 
     def extend(before: _Progress) -> _Progress:
         steps = jnp.minimum(jnp.maximum(16, before.steps * 3 // 2), limit)
@@ -87,7 +88,7 @@ def filter_by_lanczos(
         progress = extend(progress)
 
     at_zero = gains(jnp.zeros(1, dtype)) if operator._matrix.differences else 0 * samples[:1]
-    y = _finish(lanczos, progress, constant, scales, at_zero).reshape(x.shape + bank)
+    y = in_node_order(_finish(lanczos, progress, constant, scales, at_zero)).reshape(x.shape + bank)
     y = y if jnp.iscomplexobj(y) else y.astype(x.dtype)
     message = (
         f"Lanczos' iteration did not reach tol={tol:g} in {limit:,} steps. If the response has a "

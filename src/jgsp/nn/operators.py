@@ -63,7 +63,7 @@ def propagation(graph: Graph, *, self_loops: bool) -> Operator:
     assert matrix.layout is not None
     with eager_unless_traced(matrix):
         degrees = jnp.pad(degree(graph, "in") + self_loops, (0, matrix.rows - graph.num_nodes))
-        matrix = normalized_by(matrix, degrees[matrix.layout.order], symmetric=True)
+        matrix = normalized_by(matrix, matrix.layout.to_rows(degrees), symmetric=True)
     return replace(operator, _matrix=matrix)
 
 

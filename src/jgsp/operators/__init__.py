@@ -5,6 +5,7 @@ from jgsp.operators.incidence import Incidence, divergence, gradient, incidence
 from jgsp.operators.matrices import as_operator
 from jgsp.operators.measures import lambda_max, smoothness
 from jgsp.operators.operator import Operator
+from jgsp.operators.sharding import shard, sharded_laplacian
 
 __all__ = [
     "Incidence",
@@ -17,5 +18,7 @@ __all__ = [
     "incidence",
     "lambda_max",
     "laplacian",
+    "shard",
+    "sharded_laplacian",
     "smoothness",
 ]

@@ -22,7 +22,7 @@ from jgsp.operators.operator import Operator
 
 Kind = Literal["combinatorial", "symmetric", "random_walk", "signed", "magnetic", "directed"]
 Normalization = Literal["symmetric", "random_walk"]
-_UNIT_RANGE = -1.0, 1.0
+_UNIT_RANGE, _NORMAL_RANGE = (-1.0, 1.0), (0.0, 2.0)
 
 
 def laplacian(
@@ -70,13 +70,20 @@ def laplacian(
         kind = "symmetric"
     refusal = f'The "{kind}" Laplacian is not defined for negative weights. Use kind="signed"'
     refusal += " on an undirected graph." if graph.directed else "."
-    limits = (0.0, 2.0) if normalized or kind in ("symmetric", "random_walk") else None
+    limits = _NORMAL_RANGE if normalized or kind in ("symmetric", "random_walk") else None
     build = partial(_laplacian, kind=kind, limits=limits)
     matrix, bounds, attained = _build(build, graph, None if kind == "signed" else refusal, charge)
     hermitian = kind not in ("random_walk", "directed")
     return Operator(
         matrix, bounds, attained, graph._members, graph.num_nodes, hermitian, False, limits
     )
+
+
+def laid_out_laplacian(layout: Layout, weights: Array, size: int, kind: Kind) -> Operator:
+    """Make the Laplacian of an undirected graph from one checked weight for each entry."""
+    limits = _NORMAL_RANGE if kind in ("symmetric", "random_walk") else None
+    built = _laplacian(layout, None, weights, 0.0, kind=kind, limits=limits)
+    return Operator(*built, None, size, kind != "random_walk", False, limits)
 
 
 def adjacency(
@@ -138,7 +145,7 @@ def _build(build: Callable[..., Any], graph: Graph, if_negative: str | None, *mo
 @partial(jax.jit, static_argnames="transposed")
 def _degree(layout: Layout, slots: Array, weights: Array, *, transposed: bool) -> Array:
     values = layout.scatter(slots, weights)
-    return layout.sum_rows(layout.transpose(values) if transposed else values)[layout.position]
+    return layout.to_nodes(layout.sum_rows(layout.transpose(values) if transposed else values))
 
 
 def _nonzero(degrees: Array) -> Array:
@@ -159,9 +166,9 @@ def normalized_by(matrix: Matrix, degrees: Array, *, symmetric: bool) -> Matrix:
 
 @partial(jax.jit, static_argnames=("kind", "limits"))
 def _laplacian(
-    layout: Layout, slots: Array, weights: Array, charge: Any, *, kind: Kind, limits: Any
+    layout: Layout, slots: Array | None, weights: Array, charge: Any, *, kind: Kind, limits: Any
 ) -> tuple[Matrix, Array, Array]:
-    values = layout.scatter(slots, -weights)
+    values = -weights if slots is None else layout.scatter(slots, -weights)
     sizes = jnp.where(values > 0, values, -values) if kind == "signed" else -values
     if kind == "magnetic":
         reverse = layout.transpose(values)
@@ -199,7 +206,7 @@ def _adjacency(
     if directed and normalization == "symmetric":
         arriving = layout.sum_rows(layout.transpose(values)) + loops
         left, right = (quotient(1.0, jnp.sqrt(_nonzero(d))) for d in (degrees, arriving))
-        values = layout.at_rows(left) * values * right[layout.columns]
+        values = layout.at_rows(left) * values * layout.at_columns(right)
         matrix = Matrix.sparse(layout, values, left * loops * right, reversible=False)
     else:
         matrix = normalized_by(matrix, degrees, symmetric=normalization == "symmetric")

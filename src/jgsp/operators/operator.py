@@ -1,5 +1,6 @@
 """The operator: a square matrix that knows where its spectrum lies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ from jgsp.engine.blocks import Blocks
 from jgsp.engine.lanczos import extreme_eigenvalues
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
+from jgsp.engine.shards.layout import ShardedLayout
+from jgsp.engine.shards.products import among_rows
 from jgsp.engine.tracing import is_traced, known, require
 
 
@@ -95,9 +98,8 @@ class Operator:
     @cached_property
     def _extremes(self) -> np.ndarray | None:
         """The ends of a real spectrum to about 0.1 %, from within; ``None`` if it is traced."""
-        if not self._matrix.reversible or known(self._matrix.entries) is None:
+        if not self._matrix.reversible or is_traced(matrix := jax.tree.map(_frozen, self._matrix)):
             return None
-        matrix = jax.tree.map(known, self._matrix)
         with jax.core.eval_context():
             return np.asarray(extreme_eigenvalues(matrix))
 
@@ -120,6 +122,11 @@ class Operator:
             return self
         return replace(self, _matrix=self._matrix.hermitian, hermitian=True)
 
+    def _among_rows(self, x: Array) -> tuple["Operator", Array, Callable[[Array], Array]]:
+        """Ready a signal for an iteration, as :func:`jgsp.engine.shards.products.among_rows`."""
+        matrix, x, in_node_order = among_rows(self._matrix, x)
+        return self if matrix is self._matrix else replace(self, _matrix=matrix), x, in_node_order
+
     def _refuse_union(self, action: str, remedy: str = "") -> None:
         if self._members is not None and self._members.count > 1:
             raise ValueError(
@@ -133,7 +140,13 @@ class Operator:
         facts.append("Hermitian" if self.hermitian else "not Hermitian")
         if shape == (2,) and isinstance(self.bounds, Array) and not is_traced(self.bounds):
             facts.append("bounds [{:.4g}, {:.4g}]".format(*self.bounds.tolist()))
+        if isinstance(layout := self._matrix.layout, ShardedLayout) and shape == (2,):
+            facts.append(f"on {layout.mesh.size} devices, halo {layout.halo_share:.1%}")
         return f"Operator({', '.join(facts)})"
+
+
+def _frozen(leaf: Any) -> Any:
+    return jax.lax.stop_gradient(leaf) if is_traced(leaf) else leaf
 
 
 @jax.jit

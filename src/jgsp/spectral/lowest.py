@@ -17,6 +17,7 @@ from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.null import by_components
 from jgsp.engine.series import product, series
+from jgsp.engine.shards.products import among_rows
 from jgsp.engine.solve import conjugate_gradients, solve
 from jgsp.engine.tracing import nan_unless
 from jgsp.spectral.eigenpairs import Eigenpairs, first_order_change, snapped
@@ -35,14 +36,15 @@ def lowest_eigenpairs(
 ) -> tuple[Eigenpairs, Array]:
     """Give ``k`` pairs and, for its value, one more; also whether they converged."""
     frozen, bounds = lax.stop_gradient((matrix, bounds))
-    ritz, has_converged = subspace.lowest_eigenpairs(frozen, bounds, k, tol, max_steps)
+    ordered, _, in_node_order = among_rows(frozen)
+    ritz, has_converged = subspace.lowest_eigenpairs(ordered, bounds, k, tol, max_steps)
     index = jnp.arange(len(ritz.values))
     mask = index < matrix.live.sum()
     values = snapped(ritz.values, mask, subspace.blur(frozen, ritz, bounds, tol))
     kept = mask & ((index < k) | (values == values[k - 1]))
     settings = _Settings(bounds, kept, jnp.asarray(tol, bounds.dtype), jnp.asarray(max_steps))
     is_zero = ((values == 0) & mask)[None]
-    vectors = by_components(frozen, Blocks.whole(matrix.rows), is_zero, ritz.vectors)
+    vectors = by_components(frozen, Blocks.whole(matrix.rows), is_zero, in_node_order(ritz.vectors))
     values, vectors = _attach(k, matrix, settings, values, vectors)
     values, vectors = values[: k + 1], vectors[:, : k + 1]
     return Eigenpairs(values, vectors, vectors.conj().T, mask[: k + 1]), has_converged
@@ -73,6 +75,8 @@ def _sternheimer(
 ) -> Array:
     """Solve ``(matrix - values[i]) x = b[:, i]``, orthogonally to the kept vectors."""
     bounds, kept, tol, max_steps = settings
+    vectors = among_rows(matrix, vectors)[1]
+    matrix, b, in_node_order = among_rows(matrix, b)
     k, found = b.shape[1], jnp.where(kept[None], vectors, 0)
     width = subspace.width_of(bounds)
 
@@ -105,7 +109,7 @@ def _sternheimer(
         )
         return nan_unless(~is_hopeless, x)
 
-    return solve(multiply, b / width, solver, Blocks.whole(matrix.rows))
+    return in_node_order(solve(multiply, b / width, solver, Blocks.whole(matrix.rows)))
 
 
 def _near_inverse(values: Array, pole: Array, top: Array) -> tuple[Array, Array, Array]:

@@ -28,21 +28,22 @@ def described(matrix: Matrix) -> dict[str, Any]:
     def at_nodes(values: Any) -> OnDevice | None:
         if values is None:
             return None
-        return OnDevice(values if layout is None else values[layout.position[:size]])
+        return OnDevice(values if layout is None else np.asarray(layout.to_nodes(values, size)))
 
     fields |= {"mass": at_nodes(matrix.mass), "balance": at_nodes(matrix.balance)}
     if layout is None:
         return fields | {"entries": OnDevice(np.asarray(matrix.entries))}
     numbers = np.r_[layout.order, size + np.arange(layout.all_rows - layout.rows, dtype=np.int32)]
-    used, entries = layout.offsets[-1], np.asarray(matrix.entries)
+    entries, diagonal = (matrix.entries, None) if matrix.keeps_zero else matrix.split()
+    used, entries = layout.offsets[-1], np.asarray(entries)
     rows = np.repeat(numbers.reshape(-1, SLICE), np.diff(layout.offsets), axis=0)
     is_kept = entries[:used] != 0
-    places = np.c_[rows[is_kept], numbers[layout.columns[:used][is_kept]]]
+    places = np.c_[rows[is_kept], numbers[np.asarray(layout.columns)[:used][is_kept]]]
     return fields | {
         "num_nodes": size,
         "places": places,
         "entries": OnDevice(entries[:used][is_kept]),
-        "diagonal": None if matrix.keeps_zero else at_nodes(entries[layout.tiers :].ravel()),
+        "diagonal": at_nodes(diagonal),
         "inner_mass": OnDevice(np.asarray(matrix.hidden_mass)) if matrix.is_factored else None,
     }
 
@@ -119,6 +120,7 @@ def widened(matrix: Matrix, tiers: int, components: int) -> Matrix:
     entries = np.r_[resize(entries[: layout.tiers], tiers), entries[layout.tiers :]]
     layout = replace(
         layout,
+        profile=None,
         columns=resize(layout.columns, tiers),
         mirror=None if layout.mirror is None else resize(layout.mirror, tiers, NOWHERE),
         component_sizes=resize(layout.component_sizes, components),

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jgsp.engine.arguments import is_portable_forced
 from jgsp.engine.arrays import unbroadcast
 from jgsp.engine.cpu import protocol as p
 from jgsp.engine.form import Form, each_member
@@ -34,10 +35,7 @@ def supports(form: Form) -> bool:
 
 def is_usable() -> bool:
     """Tell whether kernels can run here, and are wanted."""
-    choice = os.environ.get("JGSP_LOWERING", "auto")
-    if choice not in ("auto", "portable"):
-        raise ValueError(f"JGSP_LOWERING must be 'auto' or 'portable', not {choice!r}.")
-    return choice == "auto" and _is_available()
+    return not is_portable_forced() and _is_available()
 
 
 @functools.cache

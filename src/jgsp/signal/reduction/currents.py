@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arrays import quotient
-from jgsp.engine.layout import NOWHERE, Layout
+from jgsp.engine.layout import NOWHERE
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.null import _first_nodes
 from jgsp.engine.padding import resize
@@ -29,12 +29,6 @@ DRAWS = 16
 def width_for(columns: int, edges: int = 0) -> int:
     """Choose how many columns to solve for at once, if each takes several values an edge."""
     return next(w for w in (16, 4, 1) if w == 1 or (columns > w / 4 and w * edges <= 2**23))
-
-
-def by_rows(layout: Layout) -> Layout:
-    """Number the nodes as their rows, so that each product need not shuffle its signal."""
-    rows = jnp.arange(layout.rows, dtype=jnp.int32)
-    return replace(layout, order=rows, position=rows, components=layout.components[layout.order])
 
 
 @partial(jax.jit, static_argnames="edges")
@@ -92,7 +86,7 @@ class _Circuit(NamedTuple):
         unit = jnp.where(unit == 0, 1, unit)
         weights = quotient(weights, unit)
         values = layout.scatter(slots, -lax.stop_gradient(weights))
-        layout = by_rows(layout)
+        layout = layout.by_rows()
         labels = _first_nodes(Matrix(layout, values, differences=True))
         # Zero weights may cut through clusters, which would then tie components together.
         ids = jnp.where(layout.sum_rows(values) == 0, NOWHERE, wiring.clusters.ids)

@@ -21,7 +21,7 @@ from jgsp.engine.solve import conjugate_gradients, dots
 from jgsp.graphs import Graph
 from jgsp.operators.graph_operators import normalized_by
 from jgsp.signal.reduction.circuits import live_weights
-from jgsp.signal.reduction.currents import DRAWS, by_rows, noise, width_for
+from jgsp.signal.reduction.currents import DRAWS, noise, width_for
 
 SMALL_WORLD, MESH = (3, 30), (16, 200)
 """The degree of the preconditioner and the most steps, for graphs without and with locality."""
@@ -84,7 +84,7 @@ def _prepared(layout: Layout, slots: Array, weights: Array) -> tuple[Matrix, Mat
     """Give the Laplacian and its random walk's, numbered by row; the components; the unit."""
     unit = jnp.where(weights.any(), weights.max(), 1)
     values = layout.scatter(slots, -weights / unit)
-    matrix = Matrix(by_rows(layout), values, differences=True)
+    matrix = Matrix(layout.by_rows(), values, differences=True)
     walk = normalized_by(matrix, -layout.sum_rows(values), symmetric=False)
     return matrix, walk, _first_nodes(matrix), unit
 

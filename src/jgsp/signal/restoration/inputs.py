@@ -1,7 +1,6 @@
 """Checking Laplacians, strengths, and signals that may have gaps."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -35,8 +34,7 @@ def combinatorial(matrix: Matrix) -> Matrix:
     assert layout is not None
     values = matrix.entries if matrix.mass is None else matrix.entries * layout.at_rows(matrix.mass)
     values = jnp.where(layout.columns == layout.at_rows(rows), 0, values)
-    layout = replace(layout, order=rows, position=rows, components=layout.components[layout.order])
-    return Matrix(layout, values, differences=True)
+    return Matrix(layout.by_rows(), values, differences=True)
 
 
 def non_negative(value: Any, name: str, shapes: tuple[tuple[int, ...], ...] = ((),)) -> Array:

@@ -185,7 +185,7 @@ def _smoothest(
 ) -> tuple[Array, Array, Array]:
     layout, dtype = matrix.layout, working_dtype(x.dtype)
     assert layout is not None
-    firsts = _first_nodes(lax.stop_gradient(matrix))[layout.order]
+    firsts = layout.to_rows(_first_nodes(lax.stop_gradient(matrix)))
     matrix, ones = matrix.astype(dtype), jnp.ones(matrix.rows, dtype)
     blocks = Blocks.whole(matrix.rows) if members is None else members
     blocks = blocks if members is None else replace(blocks, ids=blocks.ids[layout.order])
@@ -200,7 +200,7 @@ def _smoothest(
         totals = jax.ops.segment_sum(jnp.where(known[:, None], mass, 0), firsts, len(x))[firsts]
         is_reached, known = totals > 0, known[:, None]
         # An edge of weight zero to an undetermined node must not pull, even in derivatives.
-        entries = jnp.where(is_reached[layout.columns, 0], whole.entries / unit, 0)
+        entries = jnp.where(layout.at_columns(is_reached[:, 0]), whole.entries / unit, 0)
         laplacian = replace(whole, entries=entries)
         price, leak = jnp.where(known, strength, is_reached), ridge * mass / unit
         spring = jnp.where(known, mass / unit, 0)
@@ -224,7 +224,7 @@ def _smoothest(
 
         return on_real_columns(of_columns, x)[0], matrix.live & ~is_reached[:, 0]
 
-    results = for_each_mask(of_mask, x[layout.order], known[layout.order])
-    y, is_lost = (result[layout.position] for result in results)
+    results = for_each_mask(of_mask, layout.to_rows(x), layout.to_rows(known))
+    y, is_lost = map(layout.to_nodes, results)
     filled = jnp.where(along_rows(is_lost, y), jnp.asarray(fill, y.dtype), y)
     return filled, is_lost, jnp.isfinite(y).all()
