@@ -24,5 +24,5 @@ def fused_sum(term: Callable[..., Array], *arrays: Array) -> Array:
 def stored(compute: Callable[[], Array]) -> Array:
     """Compute an array once. XLA would compute an element again for each gather that reads it."""
     if jax.default_backend() == "cpu":  # Its compiler drops barriers before it fuses.
-        return set_xla_metadata(jax.jit(compute)(), inlineable="false")  # type: ignore[no-any-return]
-    return jax.lax.optimization_barrier(compute())  # type: ignore[no-any-return]
+        return set_xla_metadata(jax.jit(compute)(), inlineable="false")
+    return jax.lax.optimization_barrier(compute())

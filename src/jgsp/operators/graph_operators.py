@@ -82,8 +82,8 @@ def laplacian(
 def laid_out_laplacian(layout: Layout, weights: Array, size: int, kind: Kind) -> Operator:
     """Make the Laplacian of an undirected graph from one checked weight for each entry."""
     limits = _NORMAL_RANGE if kind in ("symmetric", "random_walk") else None
-    built = _laplacian(layout, None, weights, 0.0, kind=kind, limits=limits)
-    return Operator(*built, None, size, kind != "random_walk", False, limits)
+    matrix, bounds, attained = _laplacian(layout, None, weights, 0.0, kind=kind, limits=limits)
+    return Operator(matrix, bounds, attained, None, size, kind != "random_walk", False, limits)
 
 
 def adjacency(

@@ -57,7 +57,7 @@ def shared(mesh: Mesh, parts: Parts) -> list[np.ndarray]:
         return [parts[place] for place in range(mesh.size)]
 
     def gathered(part: Callable[[int], Any]) -> np.ndarray:
-        pieces = placed(mesh, lambda place: np.int32(part(place))[None])
+        pieces = placed(mesh, lambda place: np.asarray(part(place), np.int32)[None])
         with jax.core.eval_context():
             return np.asarray(jax.jit(lambda a: a, out_shardings=in_full(mesh))(pieces))
 

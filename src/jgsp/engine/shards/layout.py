@@ -151,7 +151,7 @@ class ShardedLayout:
 
     @jax.jit
     def parted(self, entries: Array) -> tuple[Array, Array]:
-        return self.each(lambda _, own, v: own.parted(v), entries)  # type: ignore[no-any-return]
+        return self.each(lambda _, own, v: own.parted(v), entries)
 
     def scatter(self, slots: Array, values: Array) -> Array:
         return self.constrained(Layout.scatter(self, slots, values))  # type: ignore[arg-type]
@@ -196,7 +196,7 @@ def sharded_layout(
     if mirror is not None:
         nowhere = np.full(SLICE, NOWHERE, np.int32)
         mirrored = planned(mesh, filled(mirror, lambda _: nowhere), tiers * SLICE)
-    shards = Shard(
+    fields: Any = (
         *planned(mesh, own(order), block),
         *planned(mesh, own(position), block),
         *planned(mesh, filled(columns, lambda place: (place + 1) * block - SLICE + lanes), block),
@@ -204,8 +204,8 @@ def sharded_layout(
         placed(mesh, lambda place: np.cumsum([0, *heights[place]], dtype=np.int32)),
         placed(mesh, own(components[0].astype(np.int32)).__getitem__),
     )
-    counts = (copied(mesh, np.int32(count)) for count in (components[1], size))
-    return ShardedLayout(shards, *counts, mesh, Profile.fitted(heights))
+    sizes, live = (copied(mesh, np.int32(count)) for count in (components[1], size))
+    return ShardedLayout(Shard(*fields), sizes, live, mesh, Profile.fitted(heights))
 
 
 def tiers_for(heights: np.ndarray) -> int:

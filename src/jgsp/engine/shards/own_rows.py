@@ -69,7 +69,7 @@ def _merged(pieces: np.ndarray, links: np.ndarray) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
     joins = coo_array((np.ones(len(links) // 2), (links[::2], links[1::2])), (len(pieces),) * 2)
-    return connected_components(joins, directed=False)[1][pieces]  # type: ignore[no-any-return]
+    return connected_components(joins, directed=False)[1][pieces]
 
 
 def asymmetry(blocks: dict[int, Any], size: int, mesh: Mesh) -> int:

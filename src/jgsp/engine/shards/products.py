@@ -25,7 +25,7 @@ def prepared(matrix: Matrix, prepare: Callable[[Matrix], Any]) -> Callable[..., 
     """
     layout: Any = matrix.layout
     if not is_sharded(matrix):
-        return prepare(matrix)  # type: ignore[no-any-return]
+        return prepare(matrix)
 
     def made(_: Shard, own: Layout, entries: Array) -> Any:
         local = replace(matrix, layout=own, entries=entries, mass=None, balance=None)
