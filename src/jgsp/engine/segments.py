@@ -118,7 +118,9 @@ def _linear(name: str, rows: Callable[[int, int], int], **lowerings: Any) -> Pri
         function = partial(function, **settings)
         for _ in range(batch):
             function = jax.vmap(function)
-        return function(*arrays)
+        # Lowering comes after the end of a block that has enabled float64 for itself.
+        with jax.enable_x64(True):
+            return function(*arrays)
 
     for platform, function in lowerings.items():
         rule = mlir.lower_fun(partial(lowered, function), multiple_results=False)
