@@ -230,12 +230,14 @@ def test_meshes_with_several_or_explicit_axes(rng):
     expected = (
         ref.matrix_function(lambda lam: np.exp(-lam), ref.laplacian(ref.weight_matrix(graph))) @ x
     )
-    placed = jax.device_put(x, NamedSharding(mesh, PartitionSpec(("a", "b"))))
-    for given in x, placed:
-        ref.assert_close(jgsp.apply(Heat(1.0), S, given), expected, 1e-5, x)
-        ref.assert_close(jax.jit(jgsp.apply)(Heat(1.0), S, given), expected, 1e-5, x)
-    with jax.set_mesh(mesh):
-        ref.assert_close(jax.jit(jgsp.apply)(Heat(1.0), S, placed), expected, 1e-5, x)
+    automatic, spec = Mesh(mesh.devices, mesh.axis_names), PartitionSpec(("a", "b"))
+    ref.assert_close(jgsp.apply(Heat(1.0), S, x), expected, 1e-5, x)
+    with jax.set_mesh(automatic):
+        y = jax.jit(jgsp.apply)(Heat(1.0), S, jax.device_put(x, spec))
+    assert y.sharding.shard_shape(y.shape) == (25, 2)
+    ref.assert_close(y, expected, 1e-5, x)
+    with pytest.raises(TypeError, match="explicit axes"):
+        jgsp.apply(Heat(1.0), S, jax.device_put(x, NamedSharding(mesh, spec)))
 
 
 def test_saving_gives_the_whole(mesh, tmp_path, rng):

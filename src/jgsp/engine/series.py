@@ -15,6 +15,7 @@ from jgsp.engine.form import Form
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import SMALL, resize
 from jgsp.engine.primitive import evaluate
+from jgsp.engine.shards.devices import check_automatic
 from jgsp.engine.shards.layout import ShardedLayout
 from jgsp.engine.tracing import is_traced
 
@@ -75,7 +76,9 @@ def _series(
     terms = len(coefficients)
     degrees = (terms - 1, terms - 1) if degrees is None else degrees
 
-    if isinstance(matrix.layout, ShardedLayout):  # Tells jit the devices, even of a constant.
+    if isinstance(matrix.layout, ShardedLayout):
+        check_automatic(x)
+        # This tells jit the devices, even if the matrix is a constant.
         matrix = replace(matrix, entries=matrix.layout.constrained(matrix.entries))
 
     def run(coefficients: Array, x: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec, get_abstract_mesh
 
 Parts = dict[int, np.ndarray]
 """An array for each device of this process, by its place in the mesh."""
@@ -20,6 +20,16 @@ def checked_mesh(mesh: Any) -> Mesh:
             'Make one with jax.sharding.Mesh(jax.devices(), "nodes").'
         )
     return Mesh(mesh.devices, mesh.axis_names, (AxisType.Auto,) * len(mesh.axis_names))
+
+
+def check_automatic(signal: Array) -> None:
+    """Refuse a signal that has its sharding in its type, and so cannot meet a sharded matrix."""
+    if jax.typeof(signal).sharding.mesh.explicit_axes or get_abstract_mesh().explicit_axes:
+        raise TypeError(
+            "A sharded operator cannot be used with the explicit axes that jax.make_mesh gives by "
+            "default. Place the signal on a jax.sharding.Mesh(devices, names), whose axes are "
+            "automatic, and give jax.set_mesh only such a mesh."
+        )
 
 
 def own_places(mesh: Mesh) -> list[int]:

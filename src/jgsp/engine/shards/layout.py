@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 from jgsp.engine import segments
 from jgsp.engine.layout import NOWHERE, SLICE, Layout
 from jgsp.engine.profile import Profile
-from jgsp.engine.shards.devices import Parts, copied, in_parts, on_each, placed
+from jgsp.engine.shards.devices import Parts, check_automatic, copied, in_parts, on_each, placed
 from jgsp.engine.shards.exchange import Exchange, planned
 
 
@@ -103,6 +103,7 @@ class ShardedLayout:
         return lax.with_sharding_constraint(values, in_parts(self.mesh))
 
     def _padded(self, values: Array) -> Array:
+        check_automatic(values)
         return jnp.pad(values, [(0, self.rows - len(values))] + [(0, 0)] * (values.ndim - 1))
 
     @jax.jit
