@@ -24,6 +24,10 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(sweeps, "_BLOCK", 1)
 
 
+def union_laplacian():
+    return jgsp.laplacian(jgsp.union([jgsp.graphs.path(2)] * 2))
+
+
 def dense_paths(wavelets, x, pairs):
     first = [abs(wavelet @ x) for wavelet in wavelets]
     return np.stack([x, *first, *(abs(wavelets[k] @ first[j]) for j, k in pairs)], -1)
@@ -180,6 +184,9 @@ def test_the_power_spectrum_bridges_gaps_and_is_a_response():
         (lambda L: signal.graphwave(L, TIMES, nodes=[24]), "0 to 23"),
         (lambda L: signal.power_spectral_density(L, np.nan * np.eye(24)), "missing"),
         (lambda L: signal.power_spectral_density(jgsp.laplacian(GRAPH, "random_walk"), X), "Herm"),
+        (lambda L: signal.scattering(L, np.where(X > 1, np.nan, X)), "Fill in missing"),
+        (lambda L: signal.scattering(union_laplacian(), np.ones(4)), "use a normalised"),
+        (lambda L: signal.spectrogram(union_laplacian()), r"with jax\.vmap\.$"),
     ],
 )
 def test_refusals(call, message):

@@ -86,6 +86,18 @@ def test_gradients_match_differences(rng, x64):
     assert float(jax.jvp(loss, (POINTS,), (direction,))[1]) == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
+def test_float64_survives_the_threads_of_a_large_gradient(rng, x64):
+    x, direction = rng.normal(size=(2, 2000, 8))
+    candidates = jgsp.graphs.knn(x, 12)
+
+    def loss(x):
+        return (learn_weights(candidates, x, 4) ** 3).sum()
+
+    expected = float(loss(x + 1e-7 * direction) - loss(x - 1e-7 * direction)) / 2e-7
+    assert np.vdot(jax.grad(loss)(x), direction) == pytest.approx(expected, rel=1e-3)
+
+
 def test_a_padded_batch_gets_what_each_gets_alone():
     graphs, signals = [COMPLETE, jgsp.graphs.complete(7)], [POINTS + 280, POINTS[:7]]
 

@@ -208,9 +208,108 @@ def test_wiener_and_wavelet_denoising_match_dense_formulas(case):
         assert_allclose(y, 280 + np.linalg.lstsq(frame, kept)[0], atol=2e-4, rtol=0)
 
 
+def test_tikhonov_takes_a_basis(case):
+    graph, x, known, _ = case
+    basis = jgsp.fourier_basis(laplacian(graph))
+    expected = smoothest(weight_matrix(graph), x, known | True, 3.0)
+    assert_close(signal.denoise_tikhonov(basis, x, 3.0), expected, 1e-5)
+    with pytest.raises(TypeError, match=r"Pass basis\.operator"):
+        signal.interpolate(basis, x, known)
+
+
+@pytest.mark.slow
+def test_a_pole_in_the_spectrum_has_a_gradient(case):
+    graph, x, known, _ = case
+    L, W = laplacian(graph), weight_matrix(graph)
+    slope = jax.grad(lambda a: (x * signal.denoise_wiener(L, x, lambda lam: a / lam, 1.0)).sum())
+    expected = numerical_gradient(lambda a: (x * smoothest(W, x, known | True, 1 / a)).sum(), 2)
+    assert slope(2.0) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_mean_stays_out_of_padding(case):
+    graph, x, *_ = case
+    padded = jax.tree.map(lambda leaf: leaf[0], jgsp.stack([jgsp.graphs.path(5), graph]))
+    y = signal.denoise_wiener(laplacian(padded), jgsp.stack([x])[0], 3.0, 1.0, mean=2.0)
+    assert_close(np.asarray(y)[:5], 2 + 0.75 * (x[:5] - 2), 1e-5)
+    assert not np.asarray(y)[5:].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["auto", "exact"])
+@pytest.mark.parametrize("denoiser", ["wiener", "pole", "soft", "hard"])
+def test_shrinking_has_the_gradients_of_its_dense_formula(case, rng, x64, denoiser, method):
+    graph, x, *_ = case
+    x, probe, weights = x + 5, rng.normal(size=x.shape), np.asarray(graph.weights, float)
+    bank = [lambda lam: 1 / (1 + lam), lambda lam: lam / (1 + lam), lambda lam: lam / 8]
+
+    def loss(s, weights):
+        L = laplacian(graph.with_weights(weights))
+        if denoiser == "wiener":
+            y = signal.denoise_wiener(L, x, lambda lam: s / (1 + lam), s, mean=s, method=method)
+        elif denoiser == "pole":
+            y = signal.denoise_wiener(L, x, lambda lam: s / lam, s, mean=s, method=method)
+        else:
+            y = signal.denoise_wavelets(L, x, s, bank=bank, rule=denoiser, method=method)
+        return (probe * y).sum()
+
+    def dense(s, weights):
+        L = reference.laplacian(weight_matrix(graph, weights))
+        if denoiser in ("wiener", "pole"):
+            system = np.eye(N) * (1 + s * (denoiser == "wiener")) + s * L
+            return (probe * (s + np.linalg.solve(system, x - s))).sum()
+        frame = np.vstack([reference.matrix_function(g, L) for g in bank])
+        c, limits = frame @ x, np.repeat([0, s, s], N)[:, None]
+        kept = c - c.clip(-limits, limits) if denoiser == "soft" else c * (abs(c) > limits)
+        return (probe * np.linalg.lstsq(frame, kept)[0]).sum()
+
+    by_strength, by_weights = jax.jit(jax.grad(loss, (0, 1)))(0.3, weights)
+    expected = numerical_gradient(lambda s: dense(s, weights), 0.3, 2e-5)
+    assert by_strength == pytest.approx(expected, abs=1e-6)
+    assert_close(by_weights, numerical_gradient(lambda w: dense(0.3, w), weights, 2e-5), 1e-6)
+
+
+def test_few_known_values_cross_a_long_path_in_few_steps():
+    size = 5000  # Smoothing alone takes over 10,000 products.
+    line, ends = np.linspace(280, 281, size), np.arange(size) % (size - 1) == 0
+    y = signal.interpolate(laplacian(jgsp.graphs.path(size)), line, ends, max_steps=2000)
+    assert_allclose(y, line, atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_the_coarse_level_keeps_members_and_gradients_apart(rng, tol):
+    from scipy.sparse import diags_array
+    from scipy.sparse.csgraph import laplacian as sparse_laplacian
+    from scipy.sparse.linalg import spsolve
+
+    grid, size = jgsp.graphs.grid(50, 50), 2500
+    weights, x = rng.uniform(0.1, 1, grid.num_edges), rng.normal(size=(size, 2))
+    known, units = np.isin(np.arange(size), [70, 1999]), np.array([1e-9, 1e9])
+    K = sparse_laplacian(grid.with_weights(weights).to_scipy().astype(float))
+    degrees, (u, v) = K.diagonal(), np.asarray(grid.edges).T
+    inverse = spsolve((diags_array(known * degrees) + K).tocsc(), np.eye(size)[:, [70, 1999, 0]])
+    expected = inverse[:, :2] @ (degrees[:, None] * x)[known]
+    both = jgsp.union([grid, grid])
+
+    def restored(weights, x):
+        L = laplacian(both.with_weights(weights), "random_walk")
+        return signal.denoise_tikhonov(L, x, 1.0, known=np.tile(known, 2))
+
+    given = np.outer(units, weights).ravel(), np.r_[x, 1e6 * x]
+    y = jax.vmap(restored)(*(np.stack([array] * 2) for array in given))[1]
+    assert_close(y[:size], expected, tol)
+    assert_close(y[size:], 1e6 * expected, tol)
+    # The adjoint is the column of node 0, and a weight is in the degrees of its ends too.
+    slopes = jax.grad(lambda w: restored(w, given[1])[0, 0])(given[0])
+    z, adjoint = expected[:, 0], inverse[:, 2]
+    pulls = known * adjoint * (x[:, 0] - z)
+    wanted = pulls[u] + pulls[v] - (adjoint[u] - adjoint[v]) * (z[u] - z[v])
+    assert_close(slopes[: len(u)] * units[0], wanted, 100 * tol)
+
+
 def test_bad_input_is_refused(case):
     graph, x, known, _ = case
     L, gaps = laplacian(graph), np.where(known[:, None], x, np.nan)
+    pair = laplacian(jgsp.union([jgsp.graphs.path(2)] * 2))
     calls = {
         "marked as known": lambda: signal.interpolate(L, gaps, ~known),
         "must be booleans": lambda: signal.interpolate(L, x, np.flatnonzero(known)),
@@ -218,6 +317,9 @@ def test_bad_input_is_refused(case):
         "pass known=": lambda: signal.denoise_tikhonov(L, gaps, 1.0),
         "at least 0": lambda: signal.denoise_total_variation(L, x, -1.0),
         "Fill in missing": lambda: signal.denoise_total_variation(L, gaps, 1.0),
+        "one real power": lambda: signal.denoise_wiener(L, x, np.ones(N), 1.0),
+        "finite mean": lambda: signal.denoise_wiener(L, x, 1.0, 1.0, mean=np.nan),
+        "or pass a bank": lambda: signal.denoise_wavelets(pair, np.ones(4), 1.0),
         "from 0 to 1": lambda: signal.propagate_labels(L, np.arange(N), num_classes=2),
     }
     for message, call in calls.items():

@@ -65,6 +65,13 @@ def test_reconstruction_is_least_squares_over_the_readings_there_are(graph, basi
         assert_close(column, U @ np.linalg.lstsq(U[sensors[seen]], values[seen])[0], 1e-5)
 
 
+def test_the_lengths_of_a_skew_basis_do_not_count_against_sensors(graph, basis, rng):
+    U, sensors, lengths = lowest(graph), np.array([0, 5, 18, 23, 8, 15]), np.array([1, 1, 1, 1e5])
+    skewed = replace(basis, eigenvectors=np.float32(U * lengths), dual=np.float32(U / lengths))
+    x = U @ rng.normal(size=K)
+    assert_close(signal.reconstruct_bandlimited(skewed, x[sensors], sensors), x, 1e-5)
+
+
 def test_padding_changes_neither_sensors_nor_gradients(graph, basis, rng):
     sensors, samples = np.asarray(signal.greedy_sensors(basis, 6)), rng.normal(size=6)
     padded = jax.tree.map(lambda leaf: leaf[0], jgsp.stack([graph, jgsp.graphs.grid(5, 8)]))

@@ -39,6 +39,13 @@ def test_the_transform_diagonalises_the_product_with_a_ring():
     assert np.asarray(joint_fourier(basis, wave))[9, 1] == pytest.approx(6**0.5, rel=1e-5)
 
 
+@pytest.mark.slow
+def test_heavy_edges_beside_isolated_nodes_cost_a_walk_no_accuracy():
+    L = jgsp.laplacian(GRAPH.with_weights(1e9 * np.asarray(GRAPH.weights)), "random_walk")
+    expected = dense_heat(reference.laplacian(W, "random_walk"), X)
+    assert_close(joint_filter(heat, L, X), expected, 1e-5)
+
+
 @pytest.mark.parametrize("method", ["chebyshev", "exact"])
 def test_heat_spreads_over_the_product(method):
     y = joint_filter(heat, jgsp.laplacian(GRAPH, "random_walk"), X, method=method)

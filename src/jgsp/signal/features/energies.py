@@ -20,6 +20,7 @@ from jgsp.filters.routes import Options, operator_of, resolved
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import as_operator
 from jgsp.signal.features import sweeps
+from jgsp.signal.restoration.inputs import operator_or_basis
 from jgsp.spectral import Basis
 from jgsp.spectral.exact import evaluation_points
 
@@ -84,10 +85,6 @@ def _from_basis(basis: Basis, gains: Array, zero: Array) -> Array:
     return zero + matmul((vectors * vectors.conj()).real, (gains * gains.conj()).real)
 
 
-def _transposed(operator: Any) -> Any:
-    return (operator if isinstance(operator, Basis) else as_operator(operator)).T
-
-
 def atom_norms(
     bank: Any, operator: Any, *, key: Any = None, samples: int | None = None, **options: Any
 ) -> Array:
@@ -104,7 +101,8 @@ def atom_norms(
     Returns:
         Shape ``(N,)``. A bank appends its axis.
     """
-    return _root(row_energies(as_response(bank), _transposed(operator), key, samples, options))
+    transposed = operator_or_basis(operator).T
+    return _root(row_energies(as_response(bank), transposed, key, samples, options))
 
 
 @jax.jit
@@ -158,8 +156,10 @@ def spectrogram(
     Returns:
         Shape ``(N, num_bands)``.
     """
+    operator = operator_or_basis(operator)
+    operator_of(operator)._refuse_union("One set of bands")
     top, num_bands = spectrum_top(operator), count(num_bands, "num_bands", 1)
     with eager_unless_traced(top):
         centres = top * np.linspace(0, 1, num_bands, dtype=top.dtype)
         bank = gabor(Bell(top / num_bands**0.5) if window is None else window, centres)
-    return row_energies(bank, _transposed(operator), key, samples, options)
+    return row_energies(bank, operator.T, key, samples, options)

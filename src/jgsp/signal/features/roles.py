@@ -13,10 +13,11 @@ from jax import Array
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.padding import bucket, resize
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import array_module, eager_unless_traced, require
 from jgsp.filters import Heat
 from jgsp.filters.routes import operator_of
-from jgsp.filters.wavelets import positive, spectrum_top
+from jgsp.filters.wavelets import positive
 from jgsp.graphs import Graph
 from jgsp.graphs.checks import number
 from jgsp.operators import Operator, adjacency, as_operator, laplacian
@@ -71,7 +72,7 @@ def graphwave(
     nodes = np.arange(size) if nodes is None else xp.asarray(nodes)
     if nodes.ndim != 1 or nodes.dtype.kind not in "iu":
         raise TypeError(f"nodes must list integers, but is {nodes.dtype}{list(nodes.shape)}.")
-    width = sweeps.block_width(len(nodes), 8 * (whole.size + 10 * num_points), np.shape(bank.t))
+    width = sweeps.block_width(len(nodes), 8 * (whole.size + 5 * num_points), np.shape(bank.t))
     listed = resize(nodes.astype(np.int32), len(nodes) // width * width + width)
     message = f"Nodes count from 0 to {size - 1:,}."
     step = require(
@@ -87,7 +88,7 @@ def graphwave(
 
 def _usual_scales(operator: Operator) -> Array:
     operator._refuse_union("One pair of scales", ", or pass scales")
-    top = 2.0 if operator._limits == (0, 2) else spectrum_top(operator)
+    top = sweeps.usual_top(operator)
     with eager_unless_traced(operator):
         low = fiedler(operator)[0].reshape(())
         message = "The default scales need a connected graph. Pass scales, such as [0.5, 2.0]."
@@ -110,12 +111,12 @@ def _characteristic(heat: Array, sizes: Array, step: Array, num_points: int) -> 
 
     Each angle is a multiple of ``2π / bins`` plus a rest, in which a short Taylor series will do.
     """
-    bins, terms = bucket(10 * num_points), 8 if heat.dtype == np.float32 else 13
+    bins, terms = bucket(5 * num_points), 8 if heat.dtype == np.float32 else 13
     places = heat.reshape(len(heat), -1) * (step * bins / (2 * np.pi))
-    nearest, columns = jnp.round(places), np.arange(places.shape[1])[None]
-    powers = jnp.stack([(places - nearest) ** p for p in range(terms)], -1)
-    moments = jnp.zeros((columns.size, bins, terms), heat.dtype)
-    moments = moments.at[columns, nearest.astype(np.int32) % bins].add(powers)
+    nearest, starts = jnp.round(places), bins * np.arange(places.shape[1], dtype=np.int32)
+    powers = jnp.stack([(places - nearest).ravel() ** p for p in range(terms)], -1)
+    cells = (starts[None] + nearest.astype(np.int32) % bins).ravel()
+    moments = total(powers, cells, bins * len(starts)).reshape(-1, bins, terms)
     # Taking 1 from each term keeps the many small ones from rounding away, and padding out.
     moments = moments.at[:, 0, 0].set(-moments[:, 1:, 0].sum(1))
     waves = jnp.fft.rfft(moments, axis=1)[:, :num_points].conj()
@@ -130,7 +131,7 @@ def neighbourhood_degree(graph: Graph) -> Array:
     """Give the mean number of neighbours, over each node and its own neighbours; shape ``(N,)``.
 
     Self-loops and edges of weight zero do not count. In a directed graph, a node's neighbours are
-    those that it points to.
+    those that it points to. A neighbour counts once for each type of edge that leads to it.
 
     Examples:
         >>> import jgsp

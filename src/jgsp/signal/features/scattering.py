@@ -10,15 +10,15 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import along_rows, as_signal, check_memory, widened
+from jgsp.engine.arrays import along_rows, check_memory, widened
 from jgsp.engine.padding import resize
 from jgsp.filters.designs import Design
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
-from jgsp.filters.wavelets import spectrum_top
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, as_operator, laplacian
 from jgsp.signal.features import sweeps
+from jgsp.signal.restoration.inputs import complete
 
 _MOST_SCALES, _MOST_LAYERS = 24, 8
 
@@ -73,21 +73,20 @@ def scattering(
     if isinstance(operator, Graph):
         operator = laplacian(operator, "random_walk").T
     whole = as_operator(operator_of(operator))
-    x, size = as_signal(x, whole.size), whole.size
+    x, size = complete(whole, x), whole.size
     moments = None if moments is None else count(moments, "moments", 1)
     if count(layers, "layers") > _MOST_LAYERS or count(scales, "scales", 1) > _MOST_SCALES:
         raise ValueError(f"There may be at most {_MOST_LAYERS} layers and {_MOST_SCALES} scales.")
     is_rising = bank is None
     if is_rising:
-        top = 2.0 if whole._limits == (0, 2) else spectrum_top(operator)
-        bank = DiffusionWavelets(top, scales)
+        bank = DiffusionWavelets(sweeps.usual_top(whole), scales)
     operator = sweeps.prepared(bank := as_response(bank), operator, options)
     whole, shape = operator_of(operator), sweeps.bank_shape(bank, operator)
     if len(shape) != 1:
         raise ValueError(f"bank must be a list of filters with one axis, but has shape {shape}.")
     filtered = sweeps.planned(bank, operator, x.dtype, options)[0]
 
-    signals = _first(whole, resize(x, whole.size))
+    signals = _first(resize(x, whole.size))
     parts, last = [_summary(whole, signals, moments)], np.array([-1])
     for _ in range(min(layers, scales) if is_rising else layers):
         needed = 3 * signals.size * shape[0] * signals.dtype.itemsize
@@ -102,8 +101,8 @@ def scattering(
 
 
 @jax.jit
-def _first(operator: Operator, x: Array) -> Array:
-    return jnp.where(along_rows(operator._matrix.live[: len(x)], x), widened(x), 0)[..., None]
+def _first(x: Array) -> Array:
+    return widened(x)[..., None]
 
 
 @partial(jax.jit, static_argnames="centre")

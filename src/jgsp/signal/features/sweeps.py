@@ -16,6 +16,7 @@ from jgsp.engine.padding import SMALL, bucket
 from jgsp.engine.tracing import is_traced
 from jgsp.filters.response import Response
 from jgsp.filters.routes import Options, _exactly, choose_route, operator_of, resolved
+from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import Operator
 from jgsp.spectral import Basis, fourier_basis
 
@@ -43,6 +44,14 @@ def planned(
         return lambda x: route.filter(x, False), None
     basis = operator if isinstance(operator, Basis) else fourier_basis(operator)
     return partial(_exactly, response, basis, summed=False), basis
+
+
+def usual_top(operator: Operator) -> Any:
+    """Give what the papers scale by: 2 for a normalised Laplacian, and otherwise ``λmax``."""
+    if operator._limits == (0, 2):
+        return 2.0
+    operator._refuse_union("Scaling by one lambda_max", ", or use a normalised Laplacian")
+    return spectrum_top(operator)
 
 
 def bank_shape(response: Response, operator: Operator | Basis) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from jgsp.engine.tracing import array_module, departure, first_order_only, is_tr
 from jgsp.graphs import Graph, knn
 from jgsp.graphs.checks import number
 from jgsp.operators.graph_operators import check_graph
+from jgsp.signal.host import on_host
 from jgsp.signal.learning.dual import optimum, sensitivity
 
 _CANDIDATES_PER_EDGE = 3
@@ -141,7 +142,7 @@ def _weights(x: Array, edges: Any, counts: Any, degree: float) -> Array:
         on_edges = jax.ShapeDtypeStruct((len(edges),), x.dtype)
         shapes = on_edges, on_edges, jax.ShapeDtypeStruct((), np.int32)
         solve, fixed = partial(_solved_or_nan, degree=degree), lax.stop_gradient(x)
-        solution = jax.pure_callback(solve, shapes, fixed, edges, counts, vmap_method="sequential")
+        solution = tuple(on_host(solve, shapes, fixed, edges, counts))
     if not is_traced(x):
         return jax.device_put(solution[0])
     return _with_derivative(x, edges, *solution)
@@ -166,10 +167,10 @@ def _with_derivative(
     growth = lax.map(log_distance, (edges, is_moving), batch_size=part)
 
     def react(_: Any, growth: Array, *, transposed: bool) -> Array:
-        arguments = growth, edges, weights, distances, entering
-        shape = jax.ShapeDtypeStruct(growth.shape, growth.dtype)
-        reaction = partial(_reaction, transposed=transposed)
-        return jax.pure_callback(reaction, shape, *arguments, vmap_method="sequential")
+        def reaction(*arrays: np.ndarray) -> list[np.ndarray]:
+            return [_reaction(*arrays, transposed=transposed)]
+
+        return on_host(reaction, [growth], growth, edges, weights, distances, entering)[0]
 
     directions = (partial(react, transposed=transposed) for transposed in (False, True))
     change = lax.custom_linear_solve(lambda v: v, growth, *directions)
@@ -178,7 +179,7 @@ def _with_derivative(
 
 def _reaction(vector: Any, *solution: Any, transposed: bool) -> np.ndarray:
     """Map relative changes in the distances to changes in the weights, or apply the transpose."""
-    edges, weights, distances, entering = map(np.asarray, solution)
+    edges, weights, distances, entering = solution
     if np.isnan(weights[0]):
         return weights
     moving = np.r_[entering, np.flatnonzero(weights)]

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jgsp.engine.padding import resize
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.operators.graph_operators import check_graph
@@ -73,10 +73,13 @@ def components(matrix: Any) -> np.ndarray:
 
 
 def summed(values: Any, groups: np.ndarray, count: int) -> Any:
-    """Add up each group of values; in NumPy if possible, since JAX compiles for each size."""
+    """Add up each group of rows; in NumPy if possible, since JAX compiles for each size."""
     if is_traced(values):
-        return jax.ops.segment_sum(values, groups, count)
-    return np.bincount(groups, values, count).astype(values.dtype)
+        return total(values, groups, count)
+    sums = np.zeros((count, *values.shape[1:]), values.dtype)
+    for channel in np.ndindex(values.shape[1:]):
+        sums[:, *channel] = np.bincount(groups, values[:, *channel], count)
+    return sums
 
 
 def rewired(nodes: Graph, edges: np.ndarray, weights: Any, types: Any = None) -> Graph:

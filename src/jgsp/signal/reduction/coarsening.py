@@ -12,6 +12,7 @@ from jax import Array
 from jgsp.engine.arguments import check_choice, count
 from jgsp.engine.arrays import along_rows, as_signal, widened
 from jgsp.engine.padding import bucket, resize
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.graphs.derived import _rows, _structure
@@ -50,9 +51,9 @@ class Coarsening:
 
 @partial(jax.jit, static_argnames=("size", "how"))
 def _down(x: Array, labels: Array, size: int, how: str) -> Array:
-    sums = jax.ops.segment_sum(widened(x), labels, size)
+    sums = total(widened(x), labels, size)
     if how == "mean":
-        sums /= along_rows(jax.ops.segment_sum(jnp.ones_like(labels), labels, size).clip(1), sums)
+        sums /= along_rows(total(jnp.ones_like(labels), labels, size).clip(1), sums)
     return sums.astype(x.dtype)
 
 
@@ -108,10 +109,12 @@ def contract(graph: Graph, labels: Any) -> Coarsening:
 
 def _coarsening(fine: Graph, coarse: Graph, labels: np.ndarray) -> Coarsening:
     with eager_unless_traced(fine.coordinates):
-        result = Coarsening(coarse, resize(labels.astype(np.int32), fine.num_nodes, -1))
-        if fine.coordinates is None:
-            return result
-        return replace(result, graph=replace(coarse, coordinates=result.down(fine.coordinates)))
+        if fine.coordinates is not None:
+            points = _rows(fine.coordinates, np.arange(len(labels)))
+            sums, sizes = summed(points, labels, coarse.num_nodes), np.bincount(labels)
+            centres = sums / along_rows(sizes, sums).astype(sums.dtype)
+            coarse = replace(coarse, coordinates=jax.device_put(centres))
+        return Coarsening(coarse, resize(labels.astype(np.int32), fine.num_nodes, -1))
 
 
 def matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, np.ndarray]:

@@ -10,17 +10,22 @@ large error behind a small residual.
 from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import SMALL
 from jgsp.engine.preconditioners import MAX_DEGREE, smoother
 from jgsp.engine.series import product
 from jgsp.engine.solve import Descent, Linear, descend
-from jgsp.engine.tracing import nan_unless
+from jgsp.engine.tracing import in_any_member, nan_unless
+from jgsp.signal.restoration.coarse import Coarse
 
 ROUNDS = 12
+FAR = 1000
+"""Walks of so many steps repay a coarse level, unless the graph is small."""
 
 
 def solve_anchored(
@@ -92,16 +97,25 @@ def _inverse(
     def multiply(x: Array) -> Array:
         return hold * x + reach * product(laplacian, x)
 
-    def iterate(b: Array, length: Array, budget: Any, is_unmet: Any) -> tuple[Descent, Array]:
-        degree = jnp.clip(jnp.sqrt(length), 6, MAX_DEGREE).astype(jnp.int32)
-        smooth = partial(smoother, walk, 2.0, degree)
-        end = descend(
-            multiply, smooth, b, budget // (degree + 1), is_unmet, metric=lambda v: metric * v
-        )
-        return end, end.steps * (degree + 1)
-
     # A walk takes at least about this many steps, which sizes the first preconditioner.
     guess = (2 * layout.size / jnp.where(walk.live[:, None], hold, 0).sum()).astype(hold.dtype)
+    is_far, coarse = in_any_member(guess > FAR), None
+    mass = jnp.where(is_free, 1 / reach, 0)
+    if laplacian.rows > SMALL:
+        build = partial(Coarse.of, laplacian, (hold * mass)[:, 0], is_free[:, 0])
+        coarse = lax.cond(
+            is_far, build, lambda: jax.tree.map(jnp.zeros_like, jax.eval_shape(build))
+        )
+
+    def iterate(b: Array, length: Array, budget: Any, is_unmet: Any) -> tuple[Descent, Array]:
+        degree = jnp.clip(jnp.sqrt(length), 6, MAX_DEGREE).astype(jnp.int32)
+        smooth, cost = partial(smoother, walk, 2.0, degree), degree + 1
+        if coarse is not None:
+            smooth = partial(lax.cond, is_far, partial(coarse.cycle, walk, mass), smooth)
+            cost = jnp.where(is_far, 2 * coarse.degree + 3, cost)
+        end = descend(multiply, smooth, b, budget // cost, is_unmet, metric=lambda v: metric * v)
+        return end, end.steps * cost
+
     ones = is_free.astype(hold.dtype)
     lengths, _ = iterate(ones, guess, max_steps, lambda state: _peaks(state.residual) > 0.5)
     longest = _peaks(lengths.x)[0, 0] / (1 - _peaks(lengths.residual)[0, 0])

@@ -13,12 +13,20 @@ from jgsp.engine.matrix import Matrix
 from jgsp.engine.tracing import array_module, is_traced, require
 from jgsp.engine.tracing import known as value_of
 from jgsp.operators import Operator, as_operator
+from jgsp.spectral import Basis
 
 NOT_FINITE = "A value that is marked as known is NaN or infinite. Leave it out of known."
 
 
+def operator_or_basis(operator: Any) -> Operator | Basis:
+    """Turn a matrix into an operator, and leave a basis as it is."""
+    return operator if isinstance(operator, Basis) else as_operator(operator)
+
+
 def as_laplacian(operator: Any, action: str) -> Operator:
     """Refuse an operator that does not weigh differences along edges."""
+    if isinstance(operator, Basis):
+        raise TypeError(f"{action} works on edges, not on frequencies. Pass basis.operator.")
     operator = as_operator(operator)
     if not operator._matrix.differences:
         raise ValueError(

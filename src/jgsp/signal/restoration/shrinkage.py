@@ -7,25 +7,21 @@ from typing import Any, Literal, get_args
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jgsp.engine.arguments import check_choice
-from jgsp.engine.arrays import along_rows, as_inexact
+from jgsp.engine.arrays import along_rows, as_inexact, quotient
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import in_numpy_if_small, resize
+from jgsp.engine.tracing import array_module, departure
 from jgsp.filters import Response, apply, mexican_hat
 from jgsp.filters.frames import invert
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
-from jgsp.operators import Operator, as_operator
-from jgsp.signal.restoration.inputs import complete, non_negative
-from jgsp.spectral import Basis
+from jgsp.operators import Operator
+from jgsp.signal.restoration.inputs import complete, non_negative, operator_or_basis
 
 Rule = Literal["soft", "hard"]
-
-
-def _operator_or_basis(operator: Any) -> Operator | Basis:
-    return operator if isinstance(operator, Basis) else as_operator(operator)
 
 
 @register
@@ -43,14 +39,30 @@ class _Wiener(Response):
         return (self.spectrum,)
 
     def _gains(self, lam: Array) -> Array:
-        return _wiener_gains(self.spectrum(lam), self.noise)
+        power = lax.stop_gradient(self.spectrum(lam))
+        if power.shape != lam.shape or jnp.iscomplexobj(power):
+            raise ValueError(
+                "spectrum must give one real power at each eigenvalue. Pass a function, such as "
+                "lambda lam: 1 / (1 + lam) or the result of power_spectral_density."
+            )
+        return _wiener_gains(power, self.spectrum(_beside_poles(lam, power)), self.noise)
 
 
 @jax.jit
-def _wiener_gains(power: Array, noise: Array) -> Array:
-    is_whole = (power == jnp.inf) | (power + noise**2 == 0)
-    finite = jnp.where(is_whole, 1, power)
-    gains = jnp.where(is_whole, 1, finite / (finite + noise**2))
+def _beside_poles(lam: Array, power: Array) -> Array:
+    """The gain is smooth at a pole, as that of ``1 / λ``, but its slope must be taken nearby."""
+    step = jnp.finfo(lam.dtype).eps * jnp.abs(lax.stop_gradient(lam)).max(initial=0)
+    return lam + jnp.where(power == jnp.inf, step, 0)
+
+
+@jax.jit
+def _wiener_gains(power: Array, nearby: Array, noise: Array) -> Array:
+    is_void = (nearby == jnp.inf) | (nearby + noise**2 == 0)
+    total = jnp.where(is_void, 1, nearby + noise**2)
+    # The derivative of the larger share would cancel to nothing.
+    kept, lost = quotient(jnp.where(is_void, 1, nearby), total), quotient(noise**2, total)
+    gains = jnp.where(is_void, 1, jnp.where(kept < 0.5, kept, 1 - lost))
+    gains = jnp.where(power == jnp.inf, 1 + departure(gains), gains)
     return jnp.where(power < -1e-3 * noise**2, jnp.nan, gains)  # An estimate may dip just below 0.
 
 
@@ -78,7 +90,7 @@ def denoise_wiener(
         >>> print(np.round(z.tolist(), 3))
         [283. 281.]
     """
-    operator, mean = _operator_or_basis(operator), as_inexact(mean)
+    operator, mean = operator_or_basis(operator), as_inexact(mean)
     x = complete(operator_of(operator), x)
     if mean.shape not in ((), x.shape[:1], x.shape):
         raise ValueError(
@@ -86,10 +98,12 @@ def denoise_wiener(
             f"not {mean.shape}."
         )
     response = _Wiener(as_response(spectrum), non_negative(noise, "noise"))
+    mean = array_module(mean).broadcast_to(mean, mean.shape or x.shape[:1])
+    mean = complete(operator_of(operator), mean, "Pass a finite mean, such as np.nanmean(x).")
     x, mean = in_numpy_if_small(x, mean)
     mean = along_rows(mean, x).astype(x.dtype)
     y, mean = in_numpy_if_small(apply(response, operator, x - mean, **options), mean)
-    return jax.device_put(y + along_rows(mean, y))
+    return jax.device_put(y + mean)
 
 
 def denoise_wavelets(
@@ -110,8 +124,10 @@ def denoise_wavelets(
         options: Those of :func:`jgsp.apply`.
     """
     check_choice("rule", rule, get_args(Rule))
-    operator = _operator_or_basis(operator)
+    operator = operator_or_basis(operator)
     x = complete(operator_of(operator), x)
+    if bank is None:
+        operator_of(operator)._refuse_union("The default bank's lambda_max", ", or pass a bank")
     bank = mexican_hat(operator) if bank is None else as_response(bank)
 
     def noise(x: Array) -> Array:

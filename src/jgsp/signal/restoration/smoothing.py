@@ -15,12 +15,14 @@ from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.null import _first_nodes
 from jgsp.engine.padding import resize
+from jgsp.engine.segments import spread, total
 from jgsp.engine.series import product
 from jgsp.engine.tracing import array_module
 from jgsp.engine.tracing import known as value_of
 from jgsp.filters import Tikhonov, apply
 from jgsp.filters.approximation import TOLERANCES
-from jgsp.operators import Operator, as_operator
+from jgsp.filters.routes import operator_of
+from jgsp.operators import Operator
 from jgsp.signal.restoration.anchored import solve_anchored
 from jgsp.signal.restoration.inputs import (
     as_laplacian,
@@ -30,6 +32,7 @@ from jgsp.signal.restoration.inputs import (
     for_each_mask,
     live_nodes,
     non_negative,
+    operator_or_basis,
     readings,
 )
 from jgsp.signal.restoration.shrinkage import less_noise
@@ -88,8 +91,8 @@ def denoise_tikhonov(
     """Minimise ``‖z - x‖² + strength zᵀ L z``, with the norm taken over the known values.
 
     The result is differentiable in the signal, the strength and the weights. Without ``known``
-    every value counts, and this is the filter :class:`jgsp.filters.Tikhonov`, on any operator.
-    With it, the options are those of :func:`interpolate`, which a strength of 0 gives.
+    every value counts, and this is the filter :class:`jgsp.filters.Tikhonov`, on any operator or
+    basis. With it, the options are those of :func:`interpolate`, which a strength of 0 gives.
 
     Examples:
         >>> import jgsp
@@ -100,11 +103,9 @@ def denoise_tikhonov(
     """
     strength = non_negative(strength, "strength")
     if known is None:
-        operator = as_operator(operator)
-        x = complete(operator, x, "If values are missing, pass known=~np.isnan(x).")
-        return less_noise(
-            operator, x, lambda x: x - apply(Tikhonov(strength), operator, x, tol=tol)
-        )
+        whole = operator_of(operator := operator_or_basis(operator))
+        x = complete(whole, x, "If values are missing, pass known=~np.isnan(x).")
+        return less_noise(whole, x, lambda x: x - apply(Tikhonov(strength), operator, x, tol=tol))
     operator = as_laplacian(operator, "Denoising with a mask")
     y, is_lost = smoothest(operator, x, known, strength, 0.0, fill, tol, max_steps)
     _report(is_lost, fill)
@@ -196,8 +197,11 @@ def _smoothest(
     heaviest = -lax.stop_gradient(whole.entries).min()
     unit = jnp.where(heaviest == 0, 1, heaviest)
 
+    def in_component(values: Array) -> Array:
+        return spread(total(values, firsts, len(values)), firsts)
+
     def of_mask(x: Array, known: Array) -> tuple[Array, Array]:
-        totals = jax.ops.segment_sum(jnp.where(known[:, None], mass, 0), firsts, len(x))[firsts]
+        totals = in_component(jnp.where(known[:, None], mass, 0))
         is_reached, known = totals > 0, known[:, None]
         # An edge of weight zero to an undetermined node must not pull, even in derivatives.
         entries = jnp.where(layout.at_columns(is_reached[:, 0]), whole.entries / unit, 0)
@@ -208,8 +212,7 @@ def _smoothest(
         is_firm = known & (spring >= strength * laplacian.split()[1][:, None])
 
         def means(x: Array) -> Array:
-            shares = jnp.where(known, mass / totals, 0)
-            return jax.ops.segment_sum(shares * x, firsts, len(x))[firsts]
+            return in_component(jnp.where(known, mass / totals, 0) * x)
 
         def of_columns(x: Array) -> list[Array]:
             # Errors are relative to the change from here. This makes that about the signal's

@@ -1,6 +1,5 @@
 """Total-variation denoising: exact values from the host, and derivatives from their plateaus."""
 
-from functools import partial
 from typing import Any
 
 import jax
@@ -11,7 +10,9 @@ from jax import Array, lax
 from jgsp.engine.arrays import on_real_columns, quotient, working_dtype
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import resize
+from jgsp.engine.segments import spread, total
 from jgsp.engine.tracing import departure
+from jgsp.signal.host import on_host
 from jgsp.signal.restoration.inputs import as_laplacian, combinatorial, complete, non_negative
 
 
@@ -59,41 +60,28 @@ def _denoised(matrix: Matrix, x: Array, strength: Array) -> Array:
         """Solve for the levels at which each plateau's forces cancel, less the present ones."""
         slopes = jnp.where(strength > 0, signs(plateaus), signs(levels))
         forces = mass[:, 0] * (given - levels) - strength * layout.sum_rows(roots * slopes)
-        add_up = partial(jax.ops.segment_sum, segment_ids=plateaus, num_segments=len(given))
-        return quotient(add_up(forces)[plateaus], add_up(mass[:, 0])[plateaus])
+        sums = (spread(total(v, plateaus, len(given)), plateaus) for v in (forces, mass[:, 0]))
+        return quotient(*sums)
 
     def of_columns(x: Array) -> list[Array]:
         given = quotient(x[layout.order], balance).T
         numbers = lax.stop_gradient((strength * roots, mass[:, 0], given))
-        levels, plateaus = _flattened(tails, layout.columns, *numbers)
+        results = given, jax.ShapeDtypeStruct(given.shape, np.int32)
+        levels, plateaus = on_host(_flattened, results, tails, layout.columns, *numbers)
         moved = lax.map(lambda column: jax.checkpoint(step)(*column), (given, levels, plateaus))
         return [(balance * (levels + departure(moved)).T)[layout.position]]
 
     return on_real_columns(of_columns, x)[0]
 
 
-def _flattened(tails: Array, heads: Array, *numbers: Array) -> tuple[Array, Array]:
-    # Floats travel as bits, since a callback's thread may not know that float64 is enabled.
-    signals, bits = numbers[-1], [array.view(np.uint32) for array in numbers]
-    types = (
-        jax.ShapeDtypeStruct(bits[-1].shape, np.uint32),
-        jax.ShapeDtypeStruct(signals.shape, np.int32),
-    )
-    levels, plateaus = jax.pure_callback(
-        partial(_on_host, signals.dtype), types, tails, heads, *bits, vmap_method="sequential"
-    )
-    return levels.view(signals.dtype), plateaus
-
-
-def _on_host(dtype: Any, *arrays: Array) -> tuple[np.ndarray, np.ndarray]:
+def _flattened(*arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from jgsp.signal.restoration import cuts  # Numba is slow to import.
 
-    tails, heads, *bits = map(np.ascontiguousarray, arrays)
-    capacities, mass, signals = (array.view(dtype) for array in bits)
+    tails, heads, capacities, mass, signals = arrays
     levels, plateaus = np.full_like(signals, np.nan), np.zeros(signals.shape, np.int32)
     if np.isfinite(capacities).all() and np.isfinite(mass).all():
         is_used = (tails < heads) & (capacities > 0)
         network = cuts.network(tails[is_used], heads[is_used], capacities[is_used], len(mass))
         for i in np.flatnonzero(np.isfinite(signals).all(1)):
             levels[i], plateaus[i] = cuts.flatten(network, mass, signals[i])
-    return levels.view(np.uint32), plateaus
+    return levels, plateaus

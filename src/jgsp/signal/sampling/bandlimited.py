@@ -10,10 +10,10 @@ from jax.scipy.linalg import solve_triangular
 
 from jgsp.engine.arrays import as_signal, inner, matmul, widened
 from jgsp.engine.padding import bucket, resize
-from jgsp.engine.tracing import array_module, nan_unless, require
+from jgsp.engine.tracing import array_module, in_any_member, nan_unless, require
 from jgsp.engine.tracing import known as value_of
 from jgsp.signal.restoration.inputs import for_each_mask, live_nodes, readings
-from jgsp.signal.sampling.sensors import check_enough, vectors_of
+from jgsp.signal.sampling.sensors import check_enough, orthonormal
 from jgsp.spectral.basis import Basis, in_precision_of
 
 
@@ -37,7 +37,7 @@ def reconstruct_bandlimited(basis: Basis, samples: Any, sensors: Any) -> Array:
         >>> print(np.round(reconstruct_bandlimited(basis, [5, 2, 2], [0, 2, 4]).tolist(), 4))
         [5. 4. 2. 1. 2. 4.]
     """
-    vectors, size = vectors_of(basis, "One reconstruction"), len(basis.eigenvectors)
+    vectors, size = orthonormal(basis, "One reconstruction"), len(basis.eigenvectors)
     sensors = array_module(sensors).asarray(sensors)
     if sensors.ndim != 1 or (sensors.size and sensors.dtype.kind not in "iu"):
         raise ValueError(
@@ -56,6 +56,8 @@ def reconstruct_bandlimited(basis: Basis, samples: Any, sensors: Any) -> Array:
         lambda: f"The graph has no node {sensors[~is_node][0]}. Nodes count from 0.",
         samples,
     )
+    if not size:
+        return resize(samples, 0)
     arrays = (resize(a, bucket(len(sensors))) for a in (samples, known, sensors.astype(np.int32)))
     y, is_determined = _fitted(vectors, basis.mask, *arrays)
     if value_of(is_determined) is not None and not is_determined:
@@ -75,13 +77,20 @@ def _fitted(
         rows = jnp.where(known[:, None], vectors[sensors], 0)
         unit = lax.stop_gradient(jnp.abs(rows).max())  # Padded pairs get equations of their own.
         q, r = jnp.linalg.qr(jnp.concatenate([rows, unit * jnp.diag(~mask).astype(rows.dtype)]))
-        gains = jnp.linalg.svdvals(lax.stop_gradient(r))
-        # Below this, what the sensors see of a direction may be the eigenvectors' own error.
-        floor = jnp.finfo(r.dtype).eps ** 0.5 * gains[0]
         projected = inner(q[: len(rows)], widened(samples).reshape(len(rows), -1))
         coefficients = solve_triangular(r.astype(projected.dtype), projected)
-        return coefficients.reshape(len(mask), *samples.shape[1:]), gains[-1] > floor
+        is_determined = _is_well_posed(lax.stop_gradient(r))
+        coefficients = nan_unless(is_determined, coefficients)
+        return coefficients.reshape(len(mask), *samples.shape[1:]), is_determined
 
     coefficients, is_determined = for_each_mask(of_mask, samples, known)
-    y = in_precision_of(samples, matmul(vectors, coefficients))
-    return nan_unless(jnp.broadcast_to(is_determined, y.shape), y), is_determined.all()
+    return in_precision_of(samples, matmul(vectors, coefficients)), is_determined.all()
+
+
+def _is_well_posed(r: Array) -> Array:
+    """Bound a triangle's condition number; only a doubtful one needs its singular values."""
+    # Beyond this, what the sensors see of a direction may be the eigenvectors' own error.
+    limit = jnp.finfo(r.dtype).eps ** -0.5
+    inverse = solve_triangular(r, jnp.linalg.norm(r) * jnp.eye(len(r), dtype=r.dtype))
+    is_clear = jnp.linalg.norm(inverse) < limit
+    return lax.cond(in_any_member(~is_clear), lambda: jnp.linalg.cond(r) < limit, lambda: is_clear)

@@ -11,7 +11,7 @@ from jax import Array, lax
 from jgsp.engine import arguments
 from jgsp.engine.arrays import as_key, inner, matmul
 from jgsp.engine.padding import SMALL, bucket, in_numpy_if_small, resize
-from jgsp.engine.tracing import array_module, known
+from jgsp.engine.tracing import array_module, is_traced, known
 from jgsp.signal.restoration.inputs import live_nodes
 from jgsp.spectral.basis import Basis, single
 
@@ -19,15 +19,12 @@ TIE = 1e-4
 """Scores this close count as equal, so that rounding does not choose between like nodes."""
 
 
-def vectors_of(basis: Basis, action: str) -> Array:
-    """Give one graph's eigenvectors, padded so that small graphs share their compilation."""
+def orthonormal(basis: Basis, action: str) -> Array:
+    """Give such columns for a basis' span, padded so that small graphs share their compilation."""
     single(basis).operator._refuse_union(action)
-    size = len(basis.eigenvectors)
-    return resize(basis.eigenvectors, bucket(size) if size <= SMALL else size)
-
-
-def _orthonormal(basis: Basis, action: str) -> Array:
-    vectors = vectors_of(basis, action)
+    vectors = basis.eigenvectors
+    if len(vectors) <= SMALL and not is_traced(vectors):
+        vectors = resize(vectors, bucket(len(vectors)))
     return vectors if basis.dual is None else _orthonormalised(vectors, basis.mask)
 
 
@@ -62,7 +59,7 @@ def sampling_probabilities(basis: Basis) -> Array:
 
     Drawing nodes by these odds needs the fewest samples (Puy et al. 2018).
     """
-    shares = _shares(_orthonormal(basis, "One distribution"), basis.mask)
+    shares = _shares(orthonormal(basis, "One distribution"), basis.mask)
     return resize(shares, len(basis.eigenvectors))
 
 
@@ -110,7 +107,7 @@ def greedy_sensors(basis: Basis, count: int) -> Array:
         >>> greedy_sensors(jgsp.fourier_basis(jgsp.laplacian(jgsp.graphs.path(9)), 3), 3).tolist()
         [0, 8, 4]
     """
-    vectors = lax.stop_gradient(_orthonormal(basis, "Choosing sensors"))
+    vectors = lax.stop_gradient(orthonormal(basis, "Choosing sensors"))
     count, live = _checked(basis, count, len(vectors))
     return resize(_greedy(vectors, basis.mask, live, count, bucket(count)), count)
 
@@ -149,7 +146,7 @@ def random_sensors(basis: Basis, count: int, *, key: Any) -> Array:
     About ``k log k`` of them determine a signal of ``k`` frequencies; ``k`` alone seldom do so
     well. ``key`` is a JAX random key or an integer. The rest is as for :func:`greedy_sensors`.
     """
-    vectors = _orthonormal(basis, "Choosing sensors")
+    vectors = orthonormal(basis, "Choosing sensors")
     count, live = _checked(basis, count, len(vectors))
     return resize(_drawn(vectors, live, as_key(key), min(bucket(count), len(vectors))), count)
 

@@ -100,7 +100,7 @@ def joint_filter(
         tol: The error allowed, relative to the response's peak times the signal's norm.
         max_order: The highest degree to try for ``tol``.
         method: ``"chebyshev"``, ``"exact"``, or ``"auto"``, which is the first unless the operator
-            is small.
+            is small and Hermitian.
 
     Returns:
         The shape and floating type of ``x``, and then a bank's axes.
@@ -122,6 +122,7 @@ def joint_filter(
 
     spectra = _forward(x, is_real=is_real)
     is_tiny = method == "auto" and order is None and whole.size <= TRACED_EXACT_LIMIT
+    is_tiny &= whole.hermitian  # A skew basis magnifies rounding by the spread of the degrees.
     filtered = None
     if not (isinstance(operator, Basis) or method == "exact" or is_tiny):
         filtered = _by_series(bank, whole, spectra, options)
