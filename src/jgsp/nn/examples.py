@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from jgsp.engine.padding import bucket
-from jgsp.nn.loader import Loader, as_mask, is_list, labels_nodes
+from jgsp.nn.loader import Batch, Loader, as_mask, is_list, labels_nodes
+from jgsp.nn.parallel import on_mesh, split
 from jgsp.nn.running import on_device
 
 TRAINING, VALIDATION = range(2)
@@ -28,6 +30,8 @@ class Examples:
         classes: One more than the largest label, or 0 if labels are not classes.
         stacked: Whether a batch is a stack.
         usual: The labels in an average training batch, for each model.
+        masks: The examples to train on, and those to validate on.
+        shuffling: What orders the batches.
     """
 
     def __init__(
@@ -39,11 +43,13 @@ class Examples:
         classify: bool,
         batch_size: int,
         seed: int,
+        mesh: Mesh | None,
     ) -> None:
         graph, x, labels = data
-        self.stacked = is_list(graph)
-        self._masks = _split(*parts, (*models, len(labels)))
-        is_used = self._masks.reshape(-1, len(labels)).any(0)
+        self.stacked, self._mesh = is_list(graph), mesh
+        self.shuffling = np.random.default_rng(seed)
+        self.masks = _split(*parts, (*models, len(labels)))
+        is_used = self.masks.reshape(-1, len(labels)).any(0)
         if self.stacked and labels_nodes(labels):
             sizes = np.array([len(own) for own in labels])
             flat = _checked(np.concatenate(labels), is_used.repeat(sizes), classify)
@@ -53,26 +59,30 @@ class Examples:
             flat = labels
         self.classes, batches = int(flat.max()) + 1 if classify else 0, 1
         if self.stacked:
-            self._loader = Loader(graph, x, labels, batch_size=batch_size, seed=seed)
-            batches = sum(1 for _ in self.batches(TRAINING))
+            self._loader = Loader(graph, x, labels, batch_size=batch_size, seed=self.shuffling)
+            batches = sum(1 for _ in self._loaded(TRAINING))
         else:
-            inputs, labels = on_device(graph, x), np.asarray(labels)
-            self._whole = [_picked(inputs, labels, mask) for mask in self._masks]
-        self.usual = jax.device_put((self._masks[TRAINING] @ sizes / batches).astype(np.float32))
+            inputs, labels = on_device(graph, x, mesh), np.asarray(labels)
+            self._whole = on_mesh(mesh, [_picked(inputs, labels, mask) for mask in self.masks])
+        usual = (self.masks[TRAINING] @ sizes / batches).astype(np.float32)
+        self.usual = on_mesh(mesh, jax.device_put(usual))
 
     @property
     def has_validation(self) -> bool:
-        return bool(self._masks[VALIDATION].any())
+        return bool(self.masks[VALIDATION].any())
 
     def batches(self, part: int) -> Iterator[tuple[Labelled, Any]]:
         """Give one epoch's inputs with their labels, and the masks of the labels that count."""
-        masks = self._masks[part]
         if not self.stacked:
             yield self._whole[part]
             return
-        for batch in self._loader.batches(masks.reshape(-1, masks.shape[-1]).any(0)):
-            chosen = masks[(..., batch.indices, *(None,) * (batch.mask.ndim - 1))]
-            yield Labelled(batch[:2], batch.labels), batch.mask & chosen
+        for batch in self._loaded(part):
+            chosen = self.masks[part][(..., batch.indices, *(None,) * (batch.mask.ndim - 1))]
+            labels, mask = on_mesh(self._mesh, (batch.labels, batch.mask & chosen))
+            yield Labelled(split(self._mesh, batch[:2]), labels), mask
+
+    def _loaded(self, part: int) -> Iterator[Batch]:
+        return self._loader.batches(self.masks[part].reshape(-1, self.masks.shape[-1]).any(0))
 
 
 def _picked(inputs: Any, labels: np.ndarray, masks: np.ndarray) -> Any:

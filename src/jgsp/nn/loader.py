@@ -64,7 +64,7 @@ class Loader:
         *,
         batch_size: int = 64,
         shuffle: bool = True,
-        seed: int = 0,
+        seed: int | np.random.Generator = 0,
     ) -> None:
         if not is_list(graphs) or not (graphs := list(graphs)):
             raise ValueError("graphs must be a list of at least one graph.")

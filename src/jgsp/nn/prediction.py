@@ -9,20 +9,32 @@ import jax
 import numpy as np
 from flax import nnx
 from jax import Array
+from jax.sharding import Mesh
 
 from jgsp.nn.loader import Loader, is_list, signal_lengths
+from jgsp.nn.parallel import mesh_for, on_mesh, replicated, split
 from jgsp.nn.running import Variables, for_each_model, on_device, run, taken_apart
 
 
-@partial(jax.jit, static_argnames=("structure", "several", "stacked"))
-def _outputs(structure: Any, variables: Any, inputs: Any, *, several: bool, stacked: bool) -> Array:
+@partial(jax.jit, static_argnames=("structure", "several", "stacked", "mesh"))
+def _outputs(
+    structure: Any,
+    variables: Any,
+    inputs: Any,
+    *,
+    several: bool,
+    stacked: bool,
+    mesh: Mesh | None = None,
+) -> Any:
     def outputs(own: Variables) -> Array:
-        return run(structure, own, *inputs, training=False, stacked=stacked)[0]
+        return run(structure, own, *inputs, training=False, stacked=stacked, mesh=mesh)[0]
 
-    return for_each_model(outputs, several)(variables)
+    return replicated(mesh, for_each_model(outputs, several)(variables))
 
 
-def forward(model: Any, graph: Any, x: Any, *, batch_size: int = 64) -> Any:
+def forward(
+    model: Any, graph: Any, x: Any, *, batch_size: int = 64, mesh: Mesh | None = None
+) -> Any:
     """Give a model's outputs in NumPy, without dropout; the arguments are those of :func:`fit`.
 
     For a list of graphs, outputs of a fixed shape come in one array, and those with a row for each
@@ -30,15 +42,17 @@ def forward(model: Any, graph: Any, x: Any, *, batch_size: int = 64) -> Any:
     """
     structure, variables = taken_apart(model)
     several = not isinstance(model, nnx.Module)
-    outputs = partial(_outputs, structure, variables, several=several)
+    mesh = mesh_for(graph, mesh, stacked=is_list(graph))
+    outputs = partial(_outputs, structure, on_mesh(mesh, variables), several=several)
     if not is_list(graph):
-        return np.array(outputs(on_device(graph, x), stacked=False))
+        return np.array(outputs(on_device(graph, x, mesh), stacked=False, mesh=mesh))
 
     graphs, signals = list(graph), [None] * len(graph) if x is None else list(x)
     results: list[Any] = [None] * len(graphs)
     padded = results.copy()
     for batch in Loader(graphs, signals, batch_size=batch_size, shuffle=False):
-        rows = np.moveaxis(np.array(outputs(batch[:2], stacked=True)), int(several), 0)
+        stack = outputs(split(mesh, batch[:2]), stacked=True, mesh=mesh)
+        rows = np.moveaxis(np.array(stack), int(several), 0)
         for index, row in zip(batch.indices, rows, strict=True):
             results[index], padded[index] = row, signal_lengths(batch.graphs)
 
@@ -86,7 +100,9 @@ def raise_the_cause(model: Any, graph: Any, x: Any) -> None:
         nnx.clone(own)(*on_device(*inputs))
 
 
-def predict_proba(model: Any, graph: Any, x: Any, *, batch_size: int = 64) -> Any:
+def predict_proba(
+    model: Any, graph: Any, x: Any, *, batch_size: int = 64, mesh: Mesh | None = None
+) -> Any:
     """Give the probability of each class: the softmax of :func:`forward`."""
     from scipy.special import softmax
 
@@ -98,10 +114,12 @@ def predict_proba(model: Any, graph: Any, x: Any, *, batch_size: int = 64) -> An
             raise ValueError("The model gave NaN. Check that features and parameters are finite.")
         return softmax(logits, axis=-1)
 
-    return jax.tree.map(probabilities, forward(model, graph, x, batch_size=batch_size))
+    return jax.tree.map(probabilities, forward(model, graph, x, batch_size=batch_size, mesh=mesh))
 
 
-def predict(model: Any, graph: Any, x: Any, *, batch_size: int = 64) -> Any:
+def predict(
+    model: Any, graph: Any, x: Any, *, batch_size: int = 64, mesh: Mesh | None = None
+) -> Any:
     """Give the likeliest class of each node, or of each graph; see :func:`forward`."""
-    probabilities = predict_proba(model, graph, x, batch_size=batch_size)
+    probabilities = predict_proba(model, graph, x, batch_size=batch_size, mesh=mesh)
     return jax.tree.map(lambda table: table.argmax(-1), probabilities)

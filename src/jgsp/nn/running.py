@@ -8,8 +8,11 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
+from jax.sharding import Mesh
 
-from jgsp.nn.features import converted
+from jgsp.nn.features import converted, is_sparse
+from jgsp.nn.parallel import for_each_graph, on_mesh, split, trimmed
+from jgsp.nn.philox import partitionable
 
 
 class Variables(NamedTuple):
@@ -56,35 +59,48 @@ def _stacked(trees: Sequence[Any]) -> Any:
 
 
 def run(
-    structure: Any, variables: Variables, graph: Any, x: Any, *, training: bool, stacked: bool
+    structure: Any,
+    variables: Variables,
+    graph: Any,
+    x: Any,
+    *,
+    training: bool,
+    stacked: bool,
+    mesh: Mesh | None,
 ) -> tuple[Array, Array, Any]:
     """Give the outputs, a loss that the model may add, and its other arrays afterwards."""
 
-    def one(keys: Any, graph: Any, x: Any) -> Any:
+    def one(axes: Any, variables: Variables, keys: Any, graph: Any, x: Any) -> Any:
         model = nnx.merge(structure, *variables._replace(keys=keys))
         (model.train if training else model.eval)()
         if stacked and training:
-            _check_norms(model)
+            _span_norms(model, axes)
         result = model(graph, x)
         outputs, extra = result if isinstance(result, tuple) else (result, 0.0)
         return outputs, jnp.mean(extra), _known(variables.others, _split(model)[1].others)
 
+    keys = variables.keys if mesh is None else jax.tree.map(partitionable, variables.keys)
     if not stacked:
-        return one(variables.keys, graph, x)
-    size = len(jax.tree.leaves(graph)[0])
-    keys = jax.tree.map(partial(jax.random.split, num=size), variables.keys)
-    outputs, extra, others = jax.vmap(one, axis_name="graphs")(keys, graph, x)
+        return one(None, variables, keys, graph, trimmed(x))
+    size = len(jax.tree.leaves(trimmed(graph))[0])
+    # A graph's key depends on its place in the batch, and not on its device.
+    keys = jax.tree.map(partial(jax.random.split, num=size), keys)
+    outputs, extra, others = for_each_graph(one, mesh, size, variables, keys, graph, x)
     # Counters agree between members, and so do statistics that were shared over the named axis.
     return outputs, extra, jax.tree.map(lambda leaf: leaf[0], others)
 
 
-def _check_norms(model: nnx.Module) -> None:
+def _span_norms(model: nnx.Module, axes: Any) -> None:
+    """Have each batch norm average over the whole batch, on whichever devices it lies."""
     for _, part in nnx.iter_graph(model):
-        if isinstance(part, nnx.BatchNorm) and part.axis_name != "graphs":
+        if not isinstance(part, nnx.BatchNorm):
+            continue
+        if part.axis_name != "graphs":
             raise ValueError(
                 'This BatchNorm would see one graph at a time. Build it with axis_name="graphs" '
                 "and call it with mask=graph.node_mask[:, None], or use jgsp.nn.GraphNorm."
             )
+        part.axis_name = axes
 
 
 def for_each_model(function: Callable[..., Any], several: bool) -> Callable[..., Any]:
@@ -96,9 +112,10 @@ def refuse_stack(graph: Any) -> None:
         raise ValueError("Pass the list of graphs, not their stack: it is padded in batches here.")
 
 
-def on_device(graph: Any, x: Any) -> tuple[Any, Any]:
-    """Convert the inputs of a model that runs on one graph."""
+def on_device(graph: Any, x: Any, mesh: Mesh | None = None) -> tuple[Any, Any]:
+    """Convert the inputs of a model that runs on one graph, which may be sharded over a mesh."""
     refuse_stack(graph)
     parts = x if isinstance(x, tuple) else (x,)
     parts = tuple(None if part is None else converted(part) for part in parts)
-    return graph, parts if isinstance(x, tuple) else parts[0]
+    parts = tuple((on_mesh if is_sparse(part) else split)(mesh, part) for part in parts)
+    return on_mesh(mesh, graph), parts if isinstance(x, tuple) else parts[0]

@@ -8,8 +8,10 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.sharding import Mesh
 
 from jgsp.engine.arrays import along_rows, widened
+from jgsp.nn.parallel import replicated
 from jgsp.nn.running import Variables, for_each_model, run
 
 
@@ -23,6 +25,7 @@ class Task(NamedTuple):
         classes: For that, one more than the largest label.
         several: Whether the variables, the masks and their usual sizes have an axis of models.
         stacked: Whether the inputs have an axis of graphs.
+        mesh: The devices that share those, or the rows of one graph.
     """
 
     structure: Any
@@ -31,13 +34,14 @@ class Task(NamedTuple):
     classes: int
     several: bool
     stacked: bool
+    mesh: Mesh | None
 
 
 def _totals(task: Task, variables: Variables, data: Any, mask: Array, training: bool) -> Any:
     """Sum the losses and the hits of the labels that count; also give the model's other arrays."""
     inputs, labels, rows = data
     outputs, extra, others = run(
-        task.structure, variables, *inputs, training=training, stacked=task.stacked
+        task.structure, variables, *inputs, training=training, stacked=task.stacked, mesh=task.mesh
     )
     _check_outputs(task, outputs, labels, mask.ndim)
     if rows is not None:
@@ -84,7 +88,8 @@ def _check_outputs(task: Task, outputs: Array, labels: Array, axes: int) -> None
 @partial(jax.jit, static_argnames="task")
 def begin(task: Task, variables: Variables) -> Any:
     """Give the optimiser's first state."""
-    return for_each_model(task.optimizer.init, task.several)(variables.parameters)
+    state = for_each_model(task.optimizer.init, task.several)(variables.parameters)
+    return replicated(task.mesh, state)
 
 
 @partial(jax.jit, static_argnames="task", donate_argnames="state")
@@ -111,14 +116,14 @@ def update(task: Task, variables: Variables, state: Any, data: Any, mask: Any, u
         parameters = optax.apply_updates(variables.parameters, changes)
         return Variables(parameters, variables.keys, others), state, totals
 
-    return for_each_model(one, task.several)(variables, state, mask, usual)
+    return replicated(task.mesh, for_each_model(one, task.several)(variables, state, mask, usual))
 
 
 @partial(jax.jit, static_argnames="task")
-def measure(task: Task, variables: Variables, data: Any, mask: Any) -> Array:
+def measure(task: Task, variables: Variables, data: Any, mask: Any) -> Any:
     """Give the summed loss, the hits and the number of labels."""
 
     def one(variables: Variables, mask: Array) -> Array:
         return _totals(task, variables, data, mask, False)[0]
 
-    return for_each_model(one, task.several)(variables, mask)
+    return replicated(task.mesh, for_each_model(one, task.several)(variables, mask))

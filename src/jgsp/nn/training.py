@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple, get_args
 
 import jax
@@ -9,16 +10,21 @@ import numpy as np
 import optax
 from flax import nnx
 from jax import Array
+from jax.sharding import Mesh
 from rich.console import Console
 from rich.progress import Progress
 
 from jgsp.engine.arguments import check_choice, count
+from jgsp.io.atomic import PathLike
 from jgsp.nn import steps
+from jgsp.nn.checkpoints import Checkpoints
 from jgsp.nn.examples import TRAINING, VALIDATION, Examples
 from jgsp.nn.loader import is_list
 from jgsp.nn.models import NodeClassifier
+from jgsp.nn.parallel import mesh_for, off_mesh, on_mesh
 from jgsp.nn.prediction import raise_the_cause
 from jgsp.nn.running import Variables, refuse_stack, taken_apart
+from jgsp.nn.standing import Run, Standing
 
 Monitor = Literal["loss", "accuracy", "last"]
 
@@ -46,20 +52,6 @@ class History(NamedTuple):
     diverged: Any
 
 
-class _Run:
-    """What is known of one model. Arrays never change, so keeping its best ones copies nothing."""
-
-    def __init__(self, start: Variables) -> None:
-        self.best = self.last = start, 0
-        self.best_score, self.losses = (np.inf, np.inf), list[float]()
-        self.has_stopped = self.has_diverged = False
-
-    def record(self, measured: tuple[Variables, int], loss: float, score: float) -> None:
-        self.losses.append(loss)
-        if (score, loss) < self.best_score:
-            self.best, self.best_score = measured, (score, loss)
-
-
 def fit(
     model: Any,
     graph: Any,
@@ -75,6 +67,9 @@ def fit(
     monitor: Monitor = "loss",
     batch_size: int = 64,
     seed: int = 0,
+    mesh: Mesh | None = None,
+    checkpoints: PathLike | None = None,
+    checkpoint_seconds: float = 60.0,
     progress: bool = True,
 ) -> History:
     """Train a model in place, and leave it with its best parameters and without dropout.
@@ -102,6 +97,10 @@ def fit(
             ``"last"``.
         batch_size: The most graphs in a step.
         seed: For shuffling.
+        mesh: Split each batch of a list over these devices; the result is that of one device. One
+            large graph is spread by :func:`jgsp.shard` instead.
+        checkpoints: A folder for this run alone. The same call resumes from it, on any devices.
+        checkpoint_seconds: Save after an epoch if this long has passed, and after the last.
         progress: Show a bar on standard error.
     """
     check_choice("monitor", monitor, get_args(Monitor))
@@ -114,39 +113,55 @@ def fit(
     models, shape = (list(model), (len(model),)) if several else ([model], ())
     _refuse_shared(models)
     refuse_stack(graph)
+    count(epochs, "epochs", 1)
+    mesh, given = mesh_for(graph, mesh, stacked=is_list(graph)), graph
     if type(models[0]) is NodeClassifier and not is_list(graph):
         graph = models[0].operator(graph)
     options: dict[str, Any] = {"classify": loss is None, "batch_size": batch_size, "seed": seed}
-    examples = Examples((graph, x, labels), (train, validation), shape, **options)
+    examples = Examples((graph, x, labels), (train, validation), shape, mesh=mesh, **options)
     optimizer = optimizer or (_FOR_BATCHES if examples.stacked else _FOR_ONE_GRAPH)
-    task = steps.Task(structure, optimizer, loss, examples.classes, several, examples.stacked)
+    task = steps.Task(structure, optimizer, loss, examples.classes, several, examples.stacked, mesh)
     keeps_best = examples.has_validation and monitor != "last"
 
-    state, runs = steps.begin(task, variables), [_Run(variables) for _ in models]
-    rows: list[np.ndarray] = []
-    bar = Progress(console=Console(stderr=True), disable=not progress)
-    try:
-        with bar:
-            line = bar.add_task("Training", total=count(epochs, "epochs", 1))
-            while len(rows) < epochs and not all(run.has_stopped for run in runs):
-                before = variables, len(rows)
-                variables, state, row = _epoch(task, examples, variables, state)
-                row[:, [run.has_stopped for run in runs]] = np.nan
-                rows.append(row)
-                for run, figures in zip(runs, row.T, strict=True):
-                    if not run.has_stopped:
-                        now = variables, len(rows)
-                        _review(run, figures, before, now, examples.has_validation, monitor)
-                        run.has_stopped = run.has_diverged or _is_out_of(patience, run)
-                bar.update(line, advance=1, description=_summary(row))
-            bar.update(line, total=len(rows))
-    finally:
-        kept = [
-            _kept(run, index if several else None, keeps_best) for index, run in enumerate(runs)
-        ]
-        for own, (arrays, _) in zip(models, kept, strict=True):
-            nnx.update(own, *arrays)
-            own.eval()
+    start = on_mesh(mesh, variables)
+    standing = Standing(start, steps.begin(task, start), len(models), examples.shuffling)
+    with ExitStack() as stack:
+        folder = None
+        if checkpoints is not None:
+            identity = {
+                "model": (nnx.merge(structure, *variables), shape),
+                "graph": given,
+                "features": x,
+                "labels": labels,
+                "split": examples.masks,
+                "optimizer": optimizer,
+                "loss": loss,
+                "patience": "a function" if callable(patience) else patience,
+                "monitor": monitor,
+                "batch_size": batch_size,
+                "seed": seed,
+                "precision": jax.dtypes.canonicalize_dtype(float),
+            }
+            folder = Checkpoints(checkpoints, checkpoint_seconds, mesh, identity)
+            stack.enter_context(folder.resumed(standing, variables, epochs))
+        try:
+            with Progress(console=Console(stderr=True), disable=not progress) as bar:
+                line = bar.add_task("Training", total=epochs, completed=standing.epochs)
+                while not standing.is_over(epochs):
+                    _epoch(task, examples, standing)
+                    _review(standing, examples.has_validation, monitor, patience)
+                    if folder and (folder.is_due or standing.is_over(epochs)):
+                        folder.save(standing)
+                    bar.update(line, advance=1, description=_summary(standing.rows[-1]))
+                bar.update(line, total=standing.epochs)
+        finally:
+            kept = [_kept(standing, index, task, keeps_best) for index in range(len(models))]
+            for own, (arrays, _) in zip(models, kept, strict=True):
+                nnx.update(own, *arrays)
+                own.eval()
+            if folder:
+                folder.recognise(taken_apart(model)[1])
+    runs, rows = standing.runs, standing.rows
     for index, run in enumerate(runs):
         if run.has_diverged and not run.losses:
             raise_the_cause(models[index], graph, x)
@@ -174,8 +189,9 @@ def _refuse_shared(models: list[Any]) -> None:
         )
 
 
-def _epoch(task: steps.Task, examples: Examples, variables: Variables, state: Any) -> Any:
-    """Train and measure once; also give the figures of :class:`History`, a column a model."""
+def _epoch(task: steps.Task, examples: Examples, standing: Standing) -> None:
+    """Train and measure once, and note the figures of :class:`History`, a column a model."""
+    variables, state = standing.variables[standing.epochs], standing.state
     totals: tuple[list[Array], list[Array]] = [], []
     for data, mask in examples.batches(TRAINING):
         variables, state, sums = steps.update(task, variables, state, data, mask, examples.usual)
@@ -186,36 +202,46 @@ def _epoch(task: steps.Task, examples: Examples, variables: Variables, state: An
     added = [np.sum([np.asarray(sums) for sums in part], 0, float) for part in totals if part]
     row = np.concatenate([sums[..., :2] / sums[..., 2:] for sums in added], -1)
     row = row.reshape(-1, 2 * len(added)).T
-    return variables, state, np.r_[row, np.full((4 - len(row), row.shape[1]), np.nan)]
+    row = np.r_[row, np.full((4 - len(row), row.shape[1]), np.nan)]
+    row[:, [run.has_stopped for run in standing.runs]] = np.nan
+    standing.advance(variables, state, row)
 
 
-def _review(
-    run: _Run, figures: np.ndarray, before: Any, now: Any, validates: bool, monitor: Monitor
-) -> None:
-    loss, accuracy = figures[2:] if validates else figures[:2]
-    run.has_diverged = not np.isfinite(figures[0] + loss)
-    if not run.has_diverged:
-        # A training loss speaks of the parameters that its epoch began with.
-        run.record(now if validates else before, loss, -accuracy if monitor == "accuracy" else loss)
-        run.last = now
+def _review(standing: Standing, validates: bool, monitor: Monitor, patience: Any) -> None:
+    now = standing.epochs
+    for run, figures in zip(standing.runs, standing.rows[-1].T, strict=True):
+        if run.has_stopped:
+            continue
+        loss, accuracy = figures[2:] if validates else figures[:2]
+        run.has_diverged = not np.isfinite(figures[0] + loss)
+        if not run.has_diverged:
+            score = -accuracy if monitor == "accuracy" else loss
+            # A training loss speaks of the parameters that its epoch began with.
+            run.record(now if validates else now - 1, loss, score)
+            run.last = now
+        run.has_stopped = run.has_diverged or _is_out_of(patience, run)
 
 
-def _is_out_of(patience: Any, run: _Run) -> bool:
+def _is_out_of(patience: Any, run: Run) -> bool:
     if callable(patience):
         return bool(patience(run.losses))
-    return patience is not None and run.last[1] - run.best[1] >= patience
+    return patience is not None and bool(run.last - run.best >= patience)
 
 
-def _kept(run: _Run, index: int | None, keeps_best: bool) -> tuple[Variables, int]:
-    def own(variables: Variables) -> Variables:
-        return variables if index is None else _member(variables, index)
+def _kept(
+    standing: Standing, index: int, task: steps.Task, keeps_best: bool
+) -> tuple[Variables, int]:
+    def own(epochs: int) -> Any:
+        variables = off_mesh(task.mesh, standing.variables[epochs])
+        return _member(variables, index) if task.several else variables
 
-    arrays = own(run.last[0])
+    run = standing.runs[index]
+    arrays = own(run.last)
     # No loss has seen what the last step left behind.
     run.has_diverged |= not all(np.isfinite(a).all() for a in jax.tree.leaves(arrays.parameters))
     if keeps_best or run.has_diverged:
-        return own(run.best[0]), run.best[1]
-    return arrays, run.last[1]
+        return own(run.best), run.best
+    return arrays, run.last
 
 
 @jax.jit
