@@ -404,3 +404,16 @@ def test_a_scipy_laplacian_with_hubs(rng):
         ref.assert_close(apply(Tikhonov(gamma), operator, x, method="chebyshev"), expected, 1e-5, x)
     with pytest.raises(ValueError, match="beyond the given bounds"):
         jgsp.as_operator(matrix, bounds=(0, 1.5))
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_a_skew_basis_serves_components_of_any_weight(scale, rng):
+    graph = ref.random_graph(rng)
+    L, x = (
+        jgsp.laplacian(graph.with_weights(scale * graph.weights), "random_walk"),
+        rng.normal(size=24),
+    )
+    expected = ref.matrix_function(
+        lambda lam: np.exp(-lam), ref.laplacian(ref.weight_matrix(graph), "random_walk")
+    )
+    ref.assert_close(jgsp.apply(Heat(1.0), L, x, method="exact"), expected @ x, 1e-6, x)

@@ -17,6 +17,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine.arrays import along_rows, matmul, quotient
+from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
 from jgsp.engine.tracing import (
     departure,
@@ -113,6 +114,8 @@ def _filter(
     balance, core = matrix.at_nodes(matrix.balance)[:size, None], replace(matrix, balance=None)
     moving = quotient(basis.eigenvectors, balance), basis._inverse * balance.T
     vectors, inverse = lax.stop_gradient(moving)
+    if basis.dual is not None and pairs == size:
+        balance /= _component_scales(lax.stop_gradient(matrix), size)[:, None]
     x = quotient(x, balance[..., None])
 
     def expanded(vectors: Array, coefficients: Array) -> Array:
@@ -134,6 +137,18 @@ def _filter(
             beyond = x - matmul(vectors, matmul(inverse, x))
             y += expanded(vectors, matmul(left, beyond) * gains[:, None])
     return (y * balance[..., None]).reshape(shape if summed else shape + bank)
+
+
+def _component_scales(matrix: Matrix, size: int) -> Array:
+    """Give each component a factor, which no filter notices, that evens out a skew basis.
+
+    Otherwise the rounding of a heavy component's coefficients would swamp a light one's.
+    """
+    layout, scales = matrix.layout, matrix.unbalancing
+    if layout is None:
+        return jnp.ones_like(scales)[:size]
+    totals = layout.sum_components(jnp.stack([scales, jnp.ones_like(scales)], 1))
+    return layout.at_components(totals[:, 0] / totals[:, 1], size)
 
 
 def _divided_differences(
