@@ -135,6 +135,26 @@ def test_a_filter_exchanges_only_halos_and_runs_the_kernel(points, rng):
     ref.assert_close(y, ref.chebyshev(c, L, x, (0, 30)), 1e-6)
 
 
+def test_learning_weights_gathers_nothing_of_the_graph(mesh):
+    def energy(w, graph, x):
+        L = jgsp.laplacian(graph.with_weights(w), "symmetric")
+        return (jgsp.apply(Polynomial(np.ones(4), domain=(0, 2)), L, x) ** 2).sum()
+
+    graph = jgsp.graphs.torus(20, 20)  # Four divide its edges, so the weights can be sharded.
+    w = jax.device_put(graph.weights, NamedSharding(mesh, PartitionSpec("devices")))
+    step = jax.jit(jax.grad(energy), out_shardings=w.sharding)
+    text = step.lower(w, jgsp.shard(graph, mesh), np.ones((400, 3))).compile().as_text()
+    assert " all-gather(" not in text
+    assert "collective-permute" in text
+
+
+def test_dropout_draws_new_masks_beside_a_sharded_operator(points):
+    dropout, x = jgsp.nn.Dropout(0.5, rngs=nnx.Rngs(0)), np.ones(9001)
+    step = nnx.jit(lambda dropout, L: dropout(L @ x + 1))
+    first, second = (np.asarray(step(dropout, points[1])) for _ in range(2))
+    assert np.mean(first != second) == pytest.approx(0.5, abs=0.03)
+
+
 def test_a_solve_exchanges_only_halos(points, rng):
     _, S, L = points
     x = np.float32(rng.normal(size=(9001, 3)))
@@ -255,6 +275,7 @@ def test_bad_input_is_named(mesh):
     cases = {
         "Expected a jax.sharding.Mesh": lambda: jgsp.shard(graph, jax.devices()),
         "sharded already": lambda: jgsp.shard(jgsp.shard(graph, mesh), mesh),
+        "needs the whole graph": lambda: jgsp.signal.sketch_resistances(jgsp.shard(graph, mesh)),
         "A union cannot": lambda: jgsp.shard(jgsp.union([graph, graph]), mesh),
         "edges are traced": lambda: jax.jit(lambda g: jgsp.shard(g, mesh))(graph),
         "a function of a slice": lambda: jgsp.sharded_laplacian(W, 40, mesh),

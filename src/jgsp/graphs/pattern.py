@@ -40,9 +40,17 @@ class Pattern(Deferred):
             layout, slots = _laid_out(spread, counts[:, 0], shape[0], directed, typed)
             return cls.of((layout, ragged(slots, counts[:, 1], shape[1], NOWHERE)))
 
+    @property
+    def whole(self) -> tuple[Layout, Array]:
+        """The layout and the slots, for what cannot work on shards."""
+        layout, slots = self.value
+        if not isinstance(layout, Layout):
+            raise ValueError("This needs the whole graph. Pass the one from before jgsp.shard.")
+        return layout, slots
+
     def sizes(self) -> tuple[int, ...]:
         """Give the bucketed numbers of nodes, edges, tiers and components."""
-        layout, slots = self.value
+        layout, slots = self.whole
         return layout.rows, len(slots), layout.tiers, len(layout.component_sizes)
 
     def padded(self, nodes: int, edges: int, tiers: int, components: int) -> "Pattern":

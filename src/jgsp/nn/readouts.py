@@ -38,7 +38,9 @@ def _reduced(blocks: Blocks, mask: Array, x: Array, how: Reduction) -> Array:
     mask, wide = along_rows(mask, x), widened(x)
     sizes = blocks.sum(mask.astype(wide.real.dtype))
     if how == "max" and len(x):
-        return jnp.where(sizes > 0, blocks.max(jnp.where(mask, x, -jnp.inf)), 0)
+        # The derivative of max looks for equal values, which XLA may compute twice and differently.
+        places = blocks.argmax(jax.lax.stop_gradient(jnp.where(mask, x, -jnp.inf)))
+        return jnp.where(sizes > 0, jnp.take_along_axis(x, places, 0, mode="clip"), 0)
     sums = blocks.sum(jnp.where(mask, wide, 0))
     return (sums / jnp.maximum(sizes, 1) if how == "mean" else sums).astype(x.dtype)
 

@@ -10,10 +10,11 @@ from jax.sharding import Mesh
 
 from jgsp.engine.arguments import check_choice, count
 from jgsp.engine.explicit import explicit
-from jgsp.engine.layout import NOWHERE, check_index_range
+from jgsp.engine.layout import SLICE, check_index_range
 from jgsp.engine.shards import own_rows
 from jgsp.engine.shards.dealing import Deal
-from jgsp.engine.shards.devices import checked_mesh, copied, own_places, placed
+from jgsp.engine.shards.devices import checked_mesh, copied, own_places
+from jgsp.engine.shards.inlets import Inlets
 from jgsp.engine.shards.layout import ShardedLayout, rows_for
 from jgsp.engine.tracing import is_traced
 from jgsp.graphs import Graph
@@ -46,10 +47,10 @@ def shard(target: Any, mesh: Mesh) -> Any:
         target._check_single("shard")
         layout, slots = target._pattern.value
         deal = _deal(target, layout, target.num_nodes, mesh)
-        moved = deal.slots(np.asarray(slots))
-        moved = np.r_[moved, np.full((-len(moved) % mesh.size, 2), NOWHERE, np.int32)]
-        pattern = deal.layout(), placed(mesh, np.split(moved, mesh.size).__getitem__)
-        return replace(target, _pattern=Pattern.of(pattern), _members=None)
+        inlets = Inlets.of(
+            deal.slots(np.asarray(slots)[: len(target.edges)]), deal.tiers * SLICE, mesh
+        )
+        return replace(target, _pattern=Pattern.of((deal.layout(), inlets)), _members=None)
     operator = as_operator(target)
     matrix = operator._matrix
     if not is_traced(matrix.layout):

@@ -16,6 +16,7 @@ from jgsp.engine.layout import NOWHERE, SLICE, Layout
 from jgsp.engine.profile import Profile
 from jgsp.engine.shards.devices import Parts, check_automatic, copied, in_parts, on_each, placed
 from jgsp.engine.shards.exchange import Exchange, planned
+from jgsp.engine.shards.inlets import Inlets
 
 
 class Shard(NamedTuple):
@@ -154,8 +155,8 @@ class ShardedLayout:
     def parted(self, entries: Array) -> tuple[Array, Array]:
         return self.each(lambda _, own, v: own.parted(v), entries)
 
-    def scatter(self, slots: Array, values: Array) -> Array:
-        return self.constrained(Layout.scatter(self, slots, values))  # type: ignore[arg-type]
+    def scatter(self, slots: Inlets, values: Array) -> Array:
+        return self.each(lambda _, own, inlets, v: inlets.scatter(own, v), slots, values)
 
     @jax.jit
     def transpose(self, values: Array) -> Array:

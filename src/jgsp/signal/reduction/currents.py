@@ -46,7 +46,7 @@ class Wiring(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Wiring":
-        layout, slots = graph._pattern.value
+        layout, slots = graph._pattern.whole
         with jax.core.eval_context():
             if not is_traced(graph.edges):
                 edges = np.asarray(layout.position).take(graph._on_host(weights=False)[0])

@@ -29,7 +29,7 @@ SMALL_WORLD, MESH = (3, 30), (16, 200)
 
 def plain_resistances(graph: Graph, pairs: np.ndarray, tol: float) -> np.ndarray | None:
     """Give the resistances between these pairs, if the graph is a small world."""
-    layout, slots = graph._pattern.value
+    layout, slots = graph._pattern.whole
     if not _is_small_world(layout):
         return None
     *system, labels, unit = _prepared(layout, slots, live_weights(graph, graph.weights, len(slots)))
@@ -55,7 +55,7 @@ def plain_sketch(graph: Graph, keys: Array) -> np.ndarray | None:
     """Give what ``currents.sketched_resistances`` does, for the edges that are not padding."""
     from jgsp.signal.reduction.sweeps import add_noise, add_squares
 
-    (layout, slots), (edges, weights, _) = graph._pattern.value, graph._on_host()
+    (layout, slots), (edges, weights, _) = graph._pattern.whole, graph._on_host()
     *system, labels, unit = _prepared(layout, slots, live_weights(graph, graph.weights, len(slots)))
     ends, sizes = np.asarray(layout.position).take(edges), np.sqrt(weights / np.asarray(unit))
     # The noise through any cut is at least that of the lightest edge, and must stand out.
