@@ -2,8 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from numbers import Number
 from typing import Any
 
@@ -74,11 +73,17 @@ def widened(x: Array) -> Array:
     return x.astype(jnp.promote_types(x.dtype, jnp.float32))
 
 
-@contextmanager
-def widest(dtype: Any) -> Iterator[np.dtype]:
-    """Compute in double precision where the device has it; give that counterpart of ``dtype``."""
-    with jax.enable_x64(jax.default_backend() != "tpu"):
-        yield np.dtype(jax.dtypes.canonicalize_dtype(np.result_type(dtype, np.float64)))
+def in_widest(compute: Callable[[np.dtype], Any], dtype: Any) -> Any:
+    """Call ``compute`` with the double-precision counterpart of ``dtype``.
+
+    A TPU has none, and gets ``dtype`` itself. The results must have the same types either way.
+    """
+
+    def in_double() -> Any:
+        with jax.enable_x64(True):
+            return compute(np.result_type(dtype, np.float64))
+
+    return jax.lax.platform_dependent(tpu=lambda: compute(np.dtype(dtype)), default=in_double)
 
 
 def matmul(left: Array, right: Array) -> Array:

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jgsp.engine import segments
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,9 @@ class Blocks:
     def sum(self, values: Array) -> Array:
         if self.count == 1:
             return values.sum(0, keepdims=True)
-        return jax.ops.segment_sum(values, self.ids[: len(values)], self.count)
+        is_exact = not jnp.issubdtype(values.dtype, jnp.inexact)  # Then the order cannot matter.
+        add_up: Any = jax.ops.segment_sum if is_exact else segments.total
+        return add_up(values, self.ids[: len(values)], self.count)
 
     def max(self, values: Array) -> Array:
         if self.count == 1:
@@ -49,7 +53,7 @@ class Blocks:
 
     def spread(self, values: Array, size: int | None = None) -> Array:
         """Give each of the first ``size`` nodes its block's value, or what broadcasts to that."""
-        return values if self.count == 1 else values[self.ids[:size]]
+        return values if self.count == 1 else segments.spread(values, self.ids[:size])
 
     def dot(self, left: Array, right: Array) -> Array:
         return self.sum(left.conj() * right)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine import cpu as kernel
-from jgsp.engine.arrays import widest
+from jgsp.engine.arrays import in_widest
 
 KERNEL_LIMIT = 256
 """Beyond this size, LAPACK's blocked routines are faster than the kernel."""
@@ -25,25 +25,28 @@ def eigh(
     Args:
         entries: The matrix; or values to add at ``places``, in a matrix of ``padded`` rows.
         size: The rows in use, which may be traced.
-        dtype: That of the vectors. The values stay wide, so call this within :func:`widest`.
+        dtype: That of the vectors. The values are as wide as the entries, which the caller
+            should widen with :func:`in_widest`.
         places: A row and a column for each entry.
         padded: The size of the results, if there are ``places``.
     """
     padded = len(entries) if places is None else padded
-    with widest(dtype) as wide:
-        operands = entries.astype(wide), jnp.asarray(size, jnp.int32), places
-        portable = partial(_by_lapack, padded=padded, dtype=dtype)
-        if wide != jnp.float64 or not 0 < padded <= KERNEL_LIMIT or not kernel.is_usable():
-            return portable(*operands)
-        on_cpu = partial(kernel.eigenpairs, padded=padded, dtype=dtype)
-        return lax.platform_dependent(*operands, cpu=on_cpu, default=portable)
+    operands = entries, jnp.asarray(size, jnp.int32), places
+    portable = partial(_by_lapack, padded=padded, dtype=dtype)
+    if entries.dtype != jnp.float64 or not 0 < padded <= KERNEL_LIMIT or not kernel.is_usable():
+        return portable(*operands)
+    on_cpu = partial(kernel.eigenpairs, padded=padded, dtype=dtype)
+    return lax.platform_dependent(*operands, cpu=on_cpu, default=portable)
 
 
 def eigh_rounded(dense: Array, size: Any) -> tuple[Array, Array]:
     """Give :func:`eigh` in the precision of the matrix."""
-    with widest(dense.dtype):
-        values, vectors = eigh(dense, size, dense.dtype)
+
+    def decomposed(wide: Any) -> tuple[Array, Array]:
+        values, vectors = eigh(dense.astype(wide), size, dense.dtype)
         return values.astype(jnp.finfo(dense.dtype).dtype), vectors
+
+    return in_widest(decomposed, dense.dtype)
 
 
 def padded_apart(dense: Array, size: Array) -> Array:

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import inner, matmul, widest
+from jgsp.engine.arrays import in_widest, inner, matmul
 from jgsp.engine.layout import NOWHERE, arcs_of
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.ordering import search
+from jgsp.engine.segments import total
 from jgsp.engine.series import product, series
 from jgsp.engine.solve import Linear
 
@@ -87,11 +88,11 @@ def two_level(
         invert = jax.custom_batching.sequential_vmap(invert)
     factor = invert(together, clusters.ids[edges[:, 0]], clusters.ids[edges[:, 1]], weights)
     # What a component's sum holds is rounding. Led to the grounded cluster, it would grow.
-    masses = jax.ops.segment_sum(mass, clusters.ids, count)
+    masses = total(mass, clusters.ids, count)
     shares = together * masses / jnp.maximum(matmul(together.astype(mass.dtype), masses), 1e-37)
 
     def coarsely(b: Array, boost: Any = 1) -> Array:
-        sums = boost * jax.ops.segment_sum(b, clusters.ids, count)
+        sums = boost * total(b, clusters.ids, count)
         x = inner(factor, matmul(factor, sums - matmul(shares, sums)))
         return (x - inner(shares, x)).at[clusters.ids].get(mode="fill", fill_value=0)
 
@@ -112,10 +113,12 @@ def two_level(
 def _inverse_factor(together: Array, tails: Array, heads: Array, weights: Array) -> Array:
     """Give ``F`` such that ``Fᵀ F`` inverts the clusters' Laplacian, grounded in each component."""
     count, is_first = len(together), ~jnp.tril(together, -1).any(1)
-    with widest(weights.dtype) as wide:
-        across = jnp.where(tails == heads, 0, weights).astype(wide)
-        links = jnp.zeros((count, count), wide).at[tails, heads].add(across)
-        links = links.at[heads, tails].add(across)
+    is_across = (tails != heads) & (jnp.maximum(tails, heads) < count)
+    cells = jnp.where(is_across, tails * count + heads, NOWHERE)
+    one_way = total(weights, cells, count**2).reshape(count, count)
+
+    def factorised(wide: np.dtype) -> Array:
+        links = (one_way + one_way.T).astype(wide)
         degrees = links.sum(1)
         scales = jnp.where(degrees > 0, lax.rsqrt(degrees), 0)
         diagonal = jnp.diag(1 + 64 * jnp.finfo(wide).eps + is_first.astype(wide))
@@ -123,3 +126,5 @@ def _inverse_factor(together: Array, tails: Array, heads: Array, weights: Array)
         lower = lax.linalg.cholesky(scaled.T, symmetrize_input=False)
         factor = lax.linalg.triangular_solve(lower, jnp.diag(scales), left_side=True, lower=True)
         return factor.astype(weights.dtype)
+
+    return in_widest(factorised, weights.dtype)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.arrays import quotient, widest
+from jgsp.engine.arrays import in_widest, quotient
 from jgsp.engine.solve import Descent, Linear, descend, dots
 from jgsp.engine.tracing import in_any_member, nan_unless
 
@@ -80,8 +80,7 @@ def _refined(
         return (jax.linear_transpose(system.spread, loads)(weighed)[0] + loads).astype(rest.dtype)
 
     def widely(rest: Array) -> Array:  # What cancels on heavy edges would drown the light ones.
-        with widest(rest.dtype) as wide:
-            return gathered(rest, wide)
+        return in_widest(partial(gathered, rest), rest.dtype)
 
     def error(state: Descent) -> Array:  # Its square, in the norm of the image.
         return state.energy * jnp.maximum(state.travelled, hardness)

@@ -83,7 +83,13 @@ def filter_by_lanczos(
     weights = jnp.zeros((*table.shape, samples.shape[1]), samples.dtype)
     progress = _Progress(jnp.int32(0), (lanczos.first, table, table), weights, dtype.type("inf"))
     if is_traced((lanczos, samples)):
-        progress = lax.while_loop(is_open, extend, progress)
+        # Differentiated even in vain, the loop would hoist float64 constants on to a TPU.
+        step = jax.make_jaxpr(extend)(progress)
+        frozen = partial(jax.core.eval_jaxpr, step.jaxpr, lax.stop_gradient(step.consts))
+        structure = jax.tree.structure(progress)
+        progress = lax.while_loop(
+            is_open, lambda old: structure.unflatten(frozen(*jax.tree.leaves(old))), progress
+        )
     while not is_traced(progress) and is_open(progress):  # A new response then compiles nothing.
         progress = extend(progress)
 

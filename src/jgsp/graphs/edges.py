@@ -9,6 +9,7 @@ import numpy as np
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import as_inexact
 from jgsp.engine.layout import check_index_range
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import is_traced, known, require
 from jgsp.graphs.repeats import repeated_rows
 
@@ -124,7 +125,7 @@ def merged_weights(
     if rule == "max":
         return jax.ops.segment_max(weights, groups, len(firsts))
     if rule is not None:
-        sums = jax.ops.segment_sum(weights, groups, len(firsts))
+        sums = total(weights, groups, len(firsts))
         return sums if rule == "sum" else sums / np.bincount(groups).astype(weights.dtype)
 
     values: Any = weights if known(weights) is None else known(weights)

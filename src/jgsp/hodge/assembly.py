@@ -12,10 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jgsp.engine.arrays import quotient
+from jgsp.engine.arrays import along_rows, quotient
 from jgsp.engine.layout import NOWHERE, SLICE, Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket, resize
+from jgsp.engine.segments import spread, total
 from jgsp.engine.traced_layout import traced_layout
 from jgsp.hodge.arrangement import Arrangement
 from jgsp.hodge.cells import Level
@@ -41,7 +42,9 @@ class Side(NamedTuple):
 
 def at(values: Array, indices: Array, fill: Any = 0) -> Array:
     """Index by cells, of which padding has none."""
-    return values.at[indices].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
+    is_cell = (indices >= 0) & (indices < len(values))
+    found = spread(values, indices)
+    return jnp.where(along_rows(is_cell, found), found, fill)
 
 
 def _rows(position: Array, cells: Array, start: Any) -> Array:
@@ -106,7 +109,7 @@ def factored(
 
 def diagonal_of(side: Side, couplings: Array, size: int) -> Array:
     """Give the diagonal of ``Gᵀ diag(couplings) G``."""
-    return jax.ops.segment_sum(at(couplings, side.others), side.cells, size)
+    return total(at(couplings, side.others), side.cells, size)
 
 
 def _starts(counts: Array) -> Array:

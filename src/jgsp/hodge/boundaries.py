@@ -12,6 +12,7 @@ from jax import Array
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import along_rows, as_signal, check_memory
 from jgsp.engine.padding import bucket, in_numpy_if_small, resize
+from jgsp.engine.segments import total
 from jgsp.hodge.assembly import at
 from jgsp.hodge.complex import Complex, check_complex
 
@@ -48,7 +49,7 @@ class Boundary:
 @partial(jax.jit, static_argnames="size")
 def signed_sums(rows: Array, columns: Array, signs: Array, x: Array, size: int) -> Array:
     """Multiply by the matrix that has these signs at these places."""
-    return jax.ops.segment_sum(along_rows(signs, x).astype(x.dtype) * at(x, columns), rows, size)
+    return total(along_rows(signs, x).astype(x.dtype) * at(x, columns), rows, size)
 
 
 def boundary(complex: Complex, k: int = 1) -> Boundary:

@@ -9,6 +9,7 @@ from jax import Array
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import along_rows, as_inexact, working_dtype
+from jgsp.engine.segments import spread, total
 from jgsp.hodge.complex import Complex, check_complex
 
 
@@ -40,7 +41,7 @@ def flow_from_field(complex: Complex, field: Any, *, samples: int = 5) -> Array:
             means += share / 2 * as_inexact(field(starts + (place + 1) / 2 * spans))
     else:
         field = complex._signal(field, 0)
-        means = (field[complex.edges[:, 0]] + field[complex.edges[:, 1]]) / 2
+        means = (spread(field, complex.edges[:, 0]) + spread(field, complex.edges[:, 1])) / 2
     if means.shape[:2] != spans.shape:
         raise ValueError(
             f"The field needs a vector of {spans.shape[1]} numbers at each point, as its second "
@@ -63,7 +64,7 @@ def flow_to_field(complex: Complex, flow: Any) -> Array:
     speeds = jnp.where(along_rows(is_used, flow), flow * along_rows(scales, flow), 0)
 
     def at_nodes(values: Array) -> Array:
-        tails, heads = (jax.ops.segment_sum(values, i, complex.num_nodes) for i in complex.edges.T)
+        tails, heads = (total(values, i, complex.num_nodes) for i in complex.edges.T)
         return tails + heads
 
     gram = at_nodes(directions[:, :, None] * directions[:, None])

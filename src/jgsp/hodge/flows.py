@@ -3,13 +3,13 @@
 from numbers import Real
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import along_rows, as_signal
+from jgsp.engine.segments import spread, total
 from jgsp.engine.tracing import require
 from jgsp.graphs.edges import checked_edges
 from jgsp.graphs.pairs import pair_keys
@@ -94,7 +94,7 @@ def flow_from_pairs(
     values = as_signal(values, len(edges), "pair")
     signed, size = along_rows(signs, values).astype(values.dtype) * values, complex.num_edges
     counts = np.bincount(edges, minlength=size)
-    flow = jax.ops.segment_sum(signed, edges, size)
+    flow = total(signed, edges, size)
     if duplicates != "sum":
         flow /= along_rows(np.maximum(counts, 1), flow).astype(flow.dtype)
     if duplicates is None and (counts > 1).any():
@@ -117,4 +117,4 @@ def flow_to_pairs(complex: Complex, flow: Any, pairs: Any, *, named: bool | None
     """Give what flows from ``pairs[:, 0]`` to ``pairs[:, 1]``, shape ``(len(pairs), ...)``."""
     edges, signs = located(complex, pairs, named, "Nothing flows there.")
     flow = complex._signal(flow, 1)
-    return along_rows(signs, flow).astype(flow.dtype) * flow[edges]
+    return along_rows(signs, flow).astype(flow.dtype) * spread(flow, edges)

@@ -13,6 +13,7 @@ from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket, resize
 from jgsp.engine.preconditioners import Clusters, two_level
 from jgsp.engine.projection import System
+from jgsp.engine.segments import spread, total
 from jgsp.engine.series import product
 from jgsp.graphs.pattern import Pattern
 from jgsp.hodge.cells import Level
@@ -42,7 +43,7 @@ class Network(NamedTuple):
         matrix, degrees = Matrix(layout, values, differences=True), -layout.sum_rows(values)
         walk = normalized_by(matrix, degrees, symmetric=False)
         return System(
-            lambda x: x[heads] - x[tails],
+            lambda x: spread(x, heads) - spread(x, tails),
             lambda x: product(matrix, x),
             two_level(matrix, walk, self.clusters, self.edges, weights),
             degrees,
@@ -57,9 +58,9 @@ class Network(NamedTuple):
         layout = self.pattern.value[0]
         labels, count = layout.components, len(layout.component_sizes)
         masses = jnp.ones(len(x), x.dtype) if masses is None else masses
-        shares = (masses / jax.ops.segment_sum(masses, labels, count)[labels])[:, None]
+        shares = (masses / spread(total(masses, labels, count), labels))[:, None]
         for _ in range(2):  # The second pass removes what rounding left of a large mean.
-            x -= jax.ops.segment_sum(shares * x, labels, count)[labels]
+            x -= spread(total(shares * x, labels, count), labels)
         return jnp.where(labels[:, None] == 0, 0, x)[self.position]
 
     def on_cells(self, x: Array) -> Array:

@@ -15,6 +15,7 @@ from jgsp.engine.bounds import perron_bound, spectral_intervals
 from jgsp.engine.layout import SLICE, Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import bucket
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import eager_unless_traced, is_traced
 from jgsp.hodge import assembly
 from jgsp.hodge.assembly import LOWER, UPPER, Side, at
@@ -137,7 +138,7 @@ def _degrees(parts: list[Side], mass: Array, beside: list[Array]) -> tuple[Array
         mass = jnp.where(degrees >= mass, degrees, mass)
         above = [weights / _tally(upper.others, weights)]
     shares = at(mass * _tally(lower.cells, mass), lower.cells)
-    below = jax.ops.segment_sum(shares, lower.others, len(beside[0]))
+    below = total(shares, lower.others, len(beside[0]))
     return mass, [jnp.where(below == 0, 1, below), *above]
 
 

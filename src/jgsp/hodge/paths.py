@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jgsp.engine.arrays import check_memory
+from jgsp.engine.segments import spread, total
 from jgsp.hodge.bases import harmonic_basis
 from jgsp.hodge.complex import Complex
 from jgsp.hodge.fields import segments
@@ -80,10 +80,10 @@ def flow_from_paths(complex: Complex, paths: Iterable[Any], *, named: bool | Non
         >>> flow_from_paths(Complex.from_triangles([(0, 1, 2)]), [[0, 1, 1, 2, 0]]).tolist()
         [[1.0], [-1.0], [1.0]]
     """
-    owners, edges, signs, total = _steps(complex, paths, named)
+    owners, edges, signs, count = _steps(complex, paths, named)
     remedy = "Pass fewer at a time; jgsp.hodge.embed_paths needs no such array."
-    check_memory(12 * complex.num_edges * total, f"The flows of {total:,} paths", remedy)
-    return jnp.zeros((complex.num_edges, total)).at[edges, owners].add(signs)
+    check_memory(12 * complex.num_edges * count, f"The flows of {count:,} paths", remedy)
+    return jnp.zeros((complex.num_edges, count)).at[edges, owners].add(signs)
 
 
 def embed_paths(complex: Complex, paths: Iterable[Any], *, named: bool | None = None) -> Array:
@@ -92,6 +92,6 @@ def embed_paths(complex: Complex, paths: Iterable[Any], *, named: bool | None = 
     These are its flow's products with the :func:`harmonic_basis` (Schaub et al. 2020). Paths with
     the same ends get the same point if they pass the holes on the same sides.
     """
-    owners, edges, signs, total = _steps(complex, paths, named)
+    owners, edges, signs, count = _steps(complex, paths, named)
     basis = harmonic_basis(complex)
-    return jax.ops.segment_sum(signs[:, None].astype(basis.dtype) * basis[edges], owners, total)
+    return total(signs[:, None].astype(basis.dtype) * spread(basis, edges), owners, count)

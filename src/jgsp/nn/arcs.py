@@ -12,6 +12,7 @@ from jax import Array, lax
 from jgsp.engine.arrays import along_rows, quotient
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.layout import MAX_INDEX
+from jgsp.engine.segments import spread, total
 from jgsp.engine.tracing import eager_unless_traced, known, nan_unless
 from jgsp.graphs.graph import Graph
 from jgsp.nn.features import is_sparse, project
@@ -84,8 +85,8 @@ class Arcs:
     def sum(self, messages: Array) -> Array:
         """Add up at each node the weighted messages of the arcs that reach it."""
         weighted = self.weights[..., None] * messages
-        zeros = jnp.zeros((self.num_nodes, weighted.shape[-1]), weighted.dtype)
-        return zeros.at[self.targets].add(weighted)
+        flat = weighted.reshape(self.targets.size, weighted.shape[-1])
+        return total(flat, self.targets.ravel(), self.num_nodes)
 
     def averaging(self) -> "Arcs":
         """Scale the weights so that their magnitudes sum to 1 for each target and type."""
@@ -94,7 +95,7 @@ class Arcs:
             groups = self.targets * self.num_types + self.types
         else:
             groups, size = _numbered_pairs(self.targets, self.types), len(self.types)
-        totals = jax.ops.segment_sum(jnp.abs(self.weights), groups, size)[groups]
+        totals = spread(total(jnp.abs(self.weights), groups, size), groups)
         return replace(self, weights=quotient(self.weights, jnp.where(totals == 0, 1, totals)))
 
     def typed_sum(self) -> Callable[[Any, Array], Array]:
@@ -104,8 +105,12 @@ class Arcs:
         The arcs are arranged once, so the function is cheap to call in a loop.
         """
         if self.num_nodes * self.num_types <= 2 * len(self.types):
-            return lambda x, kernels: self.sum(_products(x, kernels)[self.sources, self.types])
+            return self._table_sum
         return self._tiled()._tiled_sum
+
+    def _table_sum(self, x: Any, kernels: Array) -> Array:
+        table = lax.collapse(_products(x, kernels), 0, 2)
+        return self.sum(spread(table, self.sources * len(kernels) + self.types))
 
     def _tiled(self) -> "Arcs":
         """Sort the arcs into rows of one type each, padded by at most a half in all."""
@@ -126,13 +131,15 @@ class Arcs:
         return replace(self, **fields)
 
     def _tiled_sum(self, x: Any, kernels: Array) -> Array:
-        kernels = kernels[self.types[:, 0]]
+        kernels = spread(kernels, self.types[:, 0])
         rows, blocks, inner, outer = kernels.shape
         if is_sparse(x):  # Rows of it cannot be gathered, so multiply all of it for each tile.
-            one_tile = jax.checkpoint(lambda tile: _products(x, tile[0][None])[tile[1], 0])
+            one_tile = jax.checkpoint(
+                lambda tile: spread(_products(x, tile[0][None])[:, 0], tile[1])
+            )
             messages = lax.map(one_tile, (kernels, self.sources))
         else:
-            gathered = x[self.sources].reshape(*self.sources.shape, blocks, inner)
+            gathered = spread(x, self.sources.ravel()).reshape(*self.sources.shape, blocks, inner)
             messages = jnp.einsum("tabi,tbio->tabo", gathered, kernels)
         return self.sum(messages.reshape(rows, self.sources.shape[1], blocks * outer))
 

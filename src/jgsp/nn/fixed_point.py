@@ -14,6 +14,7 @@ from jax.tree_util import Partial
 from jgsp.engine.arguments import checked_tolerance, count
 from jgsp.engine.arrays import working_dtype
 from jgsp.engine.blocks import Blocks
+from jgsp.engine.segments import spread
 from jgsp.engine.tracing import nan_unless
 from jgsp.graphs.graph import Graph
 from jgsp.nn.arcs import Arcs, require_of_each
@@ -112,7 +113,8 @@ class FixedPointNetwork(nnx.Module):
         dtype, width = working_dtype(x.dtype), self.state_features
         arcs, x = arcs.astype(dtype), x if is_sparse(x) else arcs.masked(x)
 
-        hidden = self.from_source(x)[arcs.sources] + self.from_target(x)[arcs.targets]
+        hidden = spread(self.from_source(x), arcs.sources)
+        hidden += spread(self.from_target(x), arcs.targets)
         if edge_features is not None or self.from_edge is not None:
             hidden += self._from_edges(graph, edge_features, dtype)
 
@@ -154,7 +156,7 @@ class FixedPointNetwork(nnx.Module):
 
 def _affine(arcs: Arcs, matrices: Array, forcing: Array, states: Array) -> Array:
     # A product of matrices would be rounded to ten bits on a GPU, and never settle.
-    return forcing + arcs.sum((matrices * states[arcs.sources][:, None]).sum(-1))
+    return forcing + arcs.sum((matrices * spread(states, arcs.sources)[:, None]).sum(-1))
 
 
 def _squashed(*arguments: Any) -> Array:

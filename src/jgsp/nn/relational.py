@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import widened, working_dtype
+from jgsp.engine.segments import spread
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs.graph import Graph
 from jgsp.nn.arcs import Arcs, require_of_each
@@ -96,13 +97,13 @@ def _convolved(
     ids = jnp.minimum(arcs.members.places(arcs.node_mask), len(root) - 1)
 
     def times(matrix: Array) -> Array:
-        return matrix[ids] if x is None else project(x, matrix)
+        return spread(matrix, ids) if x is None else project(x, matrix)
 
     if coefficients is not None and not is_dense:
         # Such features are wide, and the bases are there so that no type needs a whole matrix.
         @jax.checkpoint
         def share(basis: Array, column: Array) -> Array:
-            return column[arcs.types][:, None] * times(basis)[arcs.sources]
+            return spread(column, arcs.types)[:, None] * spread(times(basis), arcs.sources)
 
         def add(total: Array, pair: Any) -> tuple[Array, None]:
             return total + share(*pair), None
@@ -124,6 +125,6 @@ def _convolved(
 def _rows(kernels: Array, types: Array, rows: Array) -> Array:
     """Look up rows of block-diagonal matrices."""
     _, blocks, inner, outer = kernels.shape
-    values = kernels[types, rows // inner, rows % inner]
+    values = spread(lax.collapse(kernels, 0, 3), types * blocks * inner + rows)
     is_own = jax.nn.one_hot(rows // inner, blocks, dtype=values.dtype)
     return (is_own[:, :, None] * values[:, None]).reshape(len(rows), blocks * outer)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jgsp.engine.arrays import along_rows, as_signal
+from jgsp.engine.segments import spread, total
 from jgsp.engine.tracing import require
 from jgsp.graphs import Graph
 
@@ -50,9 +51,9 @@ def _multiply(matrix: Incidence, x: Array) -> Array:
     tails, heads = matrix._edges.T
     scales = along_rows(matrix._scales, x).astype(x.dtype)
     if matrix._transposed:
-        return scales * (x[heads] - x[tails])
-    total = jnp.zeros((matrix._num_nodes, *x.shape[1:]), x.dtype)
-    return total.at[heads].add(scales * x).at[tails].add(-scales * x)
+        return scales * (spread(x, heads) - spread(x, tails))
+    flow, size = scales * x, matrix._num_nodes
+    return total(flow, heads, size) - total(flow, tails, size)
 
 
 def incidence(graph: Graph, *, weighted: bool = True) -> Incidence:

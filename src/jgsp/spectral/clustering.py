@@ -13,6 +13,7 @@ from jax import Array, lax
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import matmul
+from jgsp.engine.segments import total
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, laplacian
@@ -86,7 +87,7 @@ def _sweep(graph: Graph, walk: Operator, vector: Array, balanced: bool) -> Array
     ranks, last = jnp.zeros_like(order).at[order].set(jnp.arange(size)), live // 2 - 1
     if not balanced:
         ends, weights, volumes = ranks[graph.edges], _weights(graph), _volumes(graph, walk)[order]
-        changes = jnp.zeros_like(vector).at[ends.min(1)].add(weights).at[ends.max(1)].add(-weights)
+        changes = total(weights, ends.min(1), size) - total(weights, ends.max(1), size)
         cuts = jnp.maximum(jnp.cumsum(changes) / volumes.max(), jnp.finfo(vector.dtype).tiny ** 0.5)
         volumes /= volumes.max()
         scores = cuts[:-1] * (
@@ -131,7 +132,7 @@ def _clusters(graph: Graph, walk: Operator, vectors: Array, exists: Array) -> Ar
     found = lax.map(lambda start: _means(points, graph.node_mask, cuts.k, start), jnp.stack(starts))
     best = found[jnp.argmin(lax.map(lambda labels: cuts.of(labels).score, found))]
     weights = jnp.where(graph.edges[:, 0] == graph.edges[:, 1], 0, _weights(graph)) / volumes.max()
-    own = jnp.zeros_like(volumes).at[graph.edges].add(weights[:, None])
+    own = total(jnp.repeat(weights, 2), graph.edges.ravel(), len(volumes))
     return _unless_failed(vectors, graph, _moved(cuts, own, best))
 
 
@@ -162,7 +163,7 @@ def _means(points: Array, is_live: Array, k: int, labels: Array) -> Array:
 
     def reassign(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         labels, _, rounds = state
-        sizes, sums = sizes_of(labels), jax.ops.segment_sum(points, labels, k)
+        sizes, sums = sizes_of(labels), total(points, labels, k)
         new = _nearest(points, sums.T / jnp.maximum(sizes, 1)[None], sizes > 0)
         is_whole = ((sizes_of(new) > 0) == (sizes > 0)).all()
         is_moving = (is_live & (new != labels)).sum() > sizes.min(

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import matmul, widest
+from jgsp.engine.arrays import in_widest, matmul
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.dense import eigh, padded_apart
 from jgsp.engine.matrix import Matrix
@@ -35,20 +35,21 @@ def eigenpairs(
     each: Any = (lambda function: function) if blocks is None else jax.vmap
     live, dtype = matrix.live[:size], matrix.entries.dtype
     counts = live.sum() if blocks is None else blocks.sum(live.astype(jnp.int32))
-    # In float32, small eigenvalues would blur, which long diffusions magnify.
-    with widest(dtype) as wide:
-        exact = lax.stop_gradient(matrix).astype(wide)
+    constant = lax.stop_gradient(matrix)
+
+    def decomposed(wide: np.dtype) -> Eigenpairs:
+        exact = constant.astype(wide)
         if not matrix.reversible:
-            frozen = _general(exact.todense(size), counts, dtype)
-        elif blocks is None and matrix.layout is not None and not matrix.is_factored:
+            return _general(exact.todense(size), counts, dtype)
+        if blocks is None and matrix.layout is not None and not matrix.is_factored:
             places, entries = exact.hermitian.triplets()
-            frozen = _hermitian(matrix, entries, counts, places, size)
-        else:
-            frozen = each(partial(_hermitian, matrix))(
-                exact.hermitian.todense(size, blocks), counts
-            )
+            return _hermitian(matrix, entries, counts, places, size)
+        return each(partial(_hermitian, matrix))(exact.hermitian.todense(size, blocks), counts)
+
+    # In float32, small eigenvalues would blur, which long diffusions magnify.
+    frozen = in_widest(decomposed, dtype)
     if tidy and matrix.differences:
-        frozen = _tidied(lax.stop_gradient(matrix), blocks, frozen)
+        frozen = _tidied(constant, blocks, frozen)
     dense = matrix.todense(size, blocks).astype(frozen.vectors.dtype)
     values, vectors, inverse = each(_attach)(dense, *frozen[:3])
     return Eigenpairs(values, vectors, inverse, frozen.mask)
