@@ -3,10 +3,10 @@
 import logging
 
 import numpy as np
-import pygsp
-import torch
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
+
+from benchmarks.optional import pygsp, torch
 
 
 def doubled_shift(W, normalized=True, top=2.0):
