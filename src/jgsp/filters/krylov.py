@@ -86,7 +86,7 @@ def filter_by_lanczos(
         # Differentiated even in vain, the loop would hoist float64 constants on to a TPU.
         step = jax.make_jaxpr(extend)(progress)
         frozen = partial(jax.core.eval_jaxpr, step.jaxpr, lax.stop_gradient(step.consts))
-        structure = jax.tree.structure(progress)
+        structure: Any = jax.tree.structure(progress)
         progress = lax.while_loop(
             is_open, lambda old: structure.unflatten(frozen(*jax.tree.leaves(old))), progress
         )
