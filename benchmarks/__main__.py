@@ -39,6 +39,8 @@ SECTIONS = {
     "reduction_memory": "reduction.run_memory",
     "features": "features.run",
     "features_memory": "features.run_memory",
+    "sharding": "sharding.run",
+    "largest": "sharding.run_largest",
     "reading": "reading.run",
     "reading_memory": "reading.run_memory",
     "building": "setting_up.run_building",

@@ -15,14 +15,15 @@ def fused_sum(term: Callable[..., Array], *arrays: Array) -> Array:
 
     Spelt out, the sum joins its gathers in one loop; a reduction would first store every term.
     """
-    if arrays[0].size <= FEW:
-        return term(*arrays).sum(0)
+    if (terms := term(*arrays)).size <= FEW:
+        return terms.sum(0)
     first, *others = map(term, *arrays)
     return sum(others, first)
 
 
 def stored(compute: Callable[[], Array]) -> Array:
     """Compute an array once. XLA would compute an element again for each gather that reads it."""
-    if jax.default_backend() == "cpu":  # Its compiler drops barriers before it fuses.
-        return set_xla_metadata(jax.jit(compute)(), inlineable="false")
-    return jax.lax.optimization_barrier(compute())
+    if jax.default_backend() != "cpu":
+        return jax.lax.optimization_barrier(compute())
+    # The CPU's compiler drops barriers before it fuses, but keeps this call.
+    return jax.lax.optimization_barrier(set_xla_metadata(jax.jit(compute)(), inlineable="false"))

@@ -120,7 +120,7 @@ def _linear(name: str, rows: Callable[[int, int], int], **lowerings: Any) -> Pri
             function = jax.vmap(function)
         # Lowering comes after the end of a block that has enabled float64 for itself.
         with jax.enable_x64(True):
-            return function(*arrays)
+            return function(*arrays).astype(arrays[0].dtype)
 
     for platform, function in lowerings.items():
         rule = mlir.lower_fun(partial(lowered, function), multiple_results=False)
