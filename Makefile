@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check docs bench
+.PHONY: demo test test-all check docs bench
 
 demo: .venv/has-base
 	$(BIN)/jgsp demo
 
 # Neighbouring tests share compiled code, and work stealing keeps them on one worker.
 # Every core has a worker, so BLAS's own threads would only spin.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+
 test: .venv/has-test
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/has-test
+	$(PYTEST)
 
 check: .venv/has-dev
 	$(BIN)/ruff check .

@@ -72,9 +72,16 @@ def is_portable(item):
     return hasattr(item, "callspec") and item.callspec.params.get("lowering") == "portable"
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Change the lowering only once, since everything must then be traced again."""
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("slow_variants"):
+            if (test := (item.function, is_portable(item))) in seen:
+                item.add_marker("slow")
+            seen.add(test)
+    yield
+    # Change the lowering only once, since everything must then be traced again.
     items.sort(key=is_portable, reverse=True)
 
 

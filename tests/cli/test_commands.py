@@ -89,6 +89,7 @@ def test_hodge():
     np.testing.assert_allclose(3 * result["potential"][list("abc")], [-1, 1, 0], atol=1e-9)
 
 
+@pytest.mark.slow
 def test_classify_nodes():
     Path("labels.csv").write_text("node,class\n007,=a\n7,=a\nZoë,b\nNA,b\n")
     assert list(table("classify edges.csv labels.csv")["predicted"]) == ["'=a"] * 3 + ["b"] * 3

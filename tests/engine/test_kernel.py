@@ -28,6 +28,7 @@ GRAPHS = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("channels", "shape"), [(1, (13,)), (3, (60, 2)), (19, (10,))], ids=str)
 @pytest.mark.parametrize("name", GRAPHS)
 def test_large_graphs_agree_with_scipy(name, channels, shape, x64, rng):

@@ -46,6 +46,7 @@ def check(graph, build, matrix, shape, rng, powers=False):
         assert np.vdot(gradient, direction) == pytest.approx(slope, rel=1e-6, abs=1e-7)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("kind", "shape", "powers"),
     [

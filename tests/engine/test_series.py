@@ -52,12 +52,14 @@ def test_any_number_of_channels(channels, tol, rng):
     ref.assert_close(filtered(w, c, x), expected(w, c, x), tol / 5)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("shape", [(1,), (2,), (7, 3), (70,), (70, 2)], ids=str)
 @pytest.mark.parametrize("name", ["combinatorial", "symmetric"])
 def test_gradients_at_every_degree(name, shape, x64, rng):
     check_gradients(name, shape, rng)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", ["random_walk", "adjacency", "magnetic", "directed"])
 def test_gradients_of_every_operator(name, x64, rng):
     check_gradients(name, (6, 2), rng)
@@ -83,6 +85,7 @@ def check_gradients(name, shape, rng):
         assert np.vdot(gradient, direction) == pytest.approx(slope, rel=1e-6, abs=1e-8)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("names", [("combinatorial", "magnetic"), ("symmetric", "directed")])
 def test_second_derivatives_in_both_modes(names, lowering, x64, rng):
     # Second derivatives in the weights are portable either way, so share the slow cases out.
@@ -119,6 +122,7 @@ def test_second_derivatives_in_both_modes(names, lowering, x64, rng):
     np.testing.assert_allclose(second, ref.numerical_gradient(slope, 0.0, 1e-4), rtol=1e-6)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "axes", [(None, None, 1), (None, 0, None), (0, None, None), (0, 0, 1)], ids=str
 )

@@ -37,6 +37,7 @@ def value_and_gradients(name, kind, method):
     return compute
 
 
+@pytest.mark.slow_variants
 @methods
 @pytest.mark.parametrize(
     ("name", "kind"),
@@ -74,6 +75,7 @@ def on_path(gains, x):
     return idct(gains(values) * dct(np.asarray(x, float), norm="ortho"), norm="ortho")
 
 
+@pytest.mark.slow_variants
 @pytest.mark.usefixtures("lowering")
 @pytest.mark.parametrize("t", [0.01, 2.5, 250, 5000])
 def test_long_diffusions_meet_the_tolerance(t, tol, rng):
@@ -83,6 +85,7 @@ def test_long_diffusions_meet_the_tolerance(t, tol, rng):
     ref.assert_close(jax.jit(apply)(Heat(t), L, x), expected, tol, x)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.usefixtures("lowering")
 @methods
 @pytest.mark.parametrize(("t", "limit"), [(1, 2e-5), (100, 5e-4)])
@@ -113,6 +116,7 @@ def test_weights_of_any_scale(scale, t, method, rng):
     ref.assert_close(gradient, t * expected, 1e-4)
 
 
+@pytest.mark.slow_variants
 @methods
 @pytest.mark.parametrize("kind", ["combinatorial", "symmetric"])
 def test_hessians_at_repeated_eigenvalues(kind, method, x64, rng):
@@ -306,6 +310,7 @@ def test_a_narrow_ideal_band_is_not_lost_between_samples():
     ref.assert_close(y, np.cos(np.pi * np.arange(12) / 2) / 6, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_response_never_mistakes_the_bound_for_lambda_max():
     graph, x = ring(5), ref.impulse(5)
 
@@ -353,6 +358,7 @@ def test_a_small_parameter_gets_its_own_order(transform, rng):
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("transform", [lambda f: f, jax.jit])
 @pytest.mark.parametrize(
     ("response", "point"),
@@ -371,6 +377,7 @@ def test_gradient_in_a_python_float_on_either_route(response, point, transform, 
     ref.assert_close(gradient(point), expected, 1e-4)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("heavy", [1, 1e4])
 def test_a_training_step_on_a_stack(heavy, rng):
     graphs = [path(3), ring(7).with_weights(np.full(7, heavy))]

@@ -21,6 +21,7 @@ def test_a_trace_is_unbiased_and_knows_its_error():
     assert float(errors.mean()) == pytest.approx(float(values.std()), rel=0.15)
 
 
+@pytest.mark.slow
 def test_each_graph_gets_the_same_estimate_alone_and_in_a_batch():
     graphs = [path(5), ring(30), grid(3, 7)]
 
@@ -57,6 +58,7 @@ def test_a_definite_matrix_needs_no_shift_though_its_bounds_reach_zero(rng):
     assert abs(value - np.linalg.slogdet(matrix)[1]) < 3 * error < 10
 
 
+@pytest.mark.slow
 def test_the_density_follows_the_eigenvalues():
     graph = jgsp.graphs.sensor(500)
     density, values = jgsp.spectral_density(jgsp.laplacian(graph), samples=64), spectrum(graph)

@@ -24,6 +24,7 @@ def by_cosines(bank, x):
     return idctn(spectrum * gains, axes=(0, 1), norm="ortho").reshape(SIDE**2, -1)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", DESIGNS.split())
 def test_a_round_trip_on_a_large_graph_meets_the_default_tolerance(rng, tol, name):
     L, x = grid_laplacian(), rng.normal(size=SIDE**2)
@@ -39,6 +40,7 @@ def test_an_explicit_tolerance_is_not_relaxed_for_corners():
         jgsp.apply(filters.simoncelli(L), L, np.ones(SIDE**2), tol=1e-5)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", ["itersine", "simoncelli"])
 def test_a_round_trip_with_everything_traced_and_loose_bounds(rng, name):
     graph, x = jgsp.graphs.sensor(500), rng.normal(size=500)
@@ -60,6 +62,7 @@ def test_a_round_trip_at_a_low_order_is_still_exact(rng):
     ref.assert_close(jgsp.invert(bank, L, c, order=20), x, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_stack_is_inverted_graph_by_graph(rng):
     graphs = [jgsp.graphs.path(3), jgsp.graphs.star(9), jgsp.graphs.ring(12)]
     signals = jgsp.stack([rng.normal(size=graph.num_nodes) for graph in graphs])
@@ -78,6 +81,7 @@ BANKS = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("kind", "name", "method"),
     [
@@ -108,6 +112,7 @@ def test_synthesis_is_the_adjoint(rng, kind, name, method):
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["chebyshev", "exact"])
 def test_inverting_changed_coefficients_is_least_squares_with_its_gradients(x64, rng, method):
     graph, c, z = ref.random_graph(rng), rng.normal(size=(24, 2)), rng.normal(size=24)

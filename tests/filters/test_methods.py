@@ -20,6 +20,7 @@ def dense_of(graph, kind="combinatorial", weights=None):
     return ref.laplacian(ref.weight_matrix(graph, weights), kind)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("kind", ["combinatorial", "random_walk"])
 def test_lanczos_meets_the_tolerance(rng, tol, kind):
     x, times = rng.normal(size=(300, 32)) + 3, np.array([0.3, 8.0])
@@ -48,6 +49,7 @@ def test_lanczos_on_a_complex_operator_is_exact_once_its_space_is_full(rng):
     )
 
 
+@pytest.mark.slow
 def test_lanczos_has_true_gradients_where_it_ends_at_once():
     # The signal is an eigenvector, so its Krylov space has one dimension.
     graph, x, z = jgsp.graphs.ring(4), np.array([1.0, -1, 1, -1]), np.array([1.0, 2, 0, 0])
@@ -76,6 +78,7 @@ def test_lanczos_tells_when_it_does_not_converge(rng):
         )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("kind", ["combinatorial", "random_walk", "magnetic", "directed"])
 def test_a_solve_gives_the_quotient(rng, kind):
     graph = ref.random_graph(rng, directed=kind in ("magnetic", "directed"))
@@ -113,6 +116,7 @@ def test_a_stiff_denoiser_turns_to_a_solve_by_itself(rng):
         ref.assert_close(denoise(gamma), expected, 1e-5, x)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("kind", ["random_walk", "directed"])
 def test_a_solve_has_implicit_gradients(x64, rng, kind):
     graph, z = ref.random_graph(rng, directed=kind == "directed"), rng.normal(size=24)
@@ -143,6 +147,7 @@ def test_a_solve_tells_when_it_does_not_converge(rng):
         jgsp.apply(Heat(1.0), L, x, method="solve")
 
 
+@pytest.mark.slow
 def test_least_squares_on_a_domain_is_legendres_projection(x64):
     nodes, weights = np.polynomial.legendre.leggauss(60)
 
@@ -207,6 +212,7 @@ def test_a_stiff_directed_solve_converges(rng):
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["solve", "lanczos"])
 def test_a_loud_member_of_a_union_does_not_drown_another(rng, method):
     L, x = jgsp.laplacian(jgsp.union([jgsp.graphs.ring(8), hubs()])), rng.normal(size=308)

@@ -36,6 +36,7 @@ def check(response, gains, rng, tol=2e-5):
     ref.assert_close(jax.jit(apply)(response, jgsp.fourier_basis(L), x), expected, tol)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("response", "gains"),
     [
@@ -74,6 +75,7 @@ def test_cut_offs_include_their_ends():
     assert BandPass(1, 2)(ends).all() and LowPass(2)(ends).all() and not HighPass(2)(ends).any()
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("shape", [(1,), (2,), (11, 3)], ids=str)
 @pytest.mark.parametrize("basis", FAMILIES)
 def test_polynomial_families(basis, shape, tol, rng):
@@ -85,6 +87,7 @@ def test_polynomial_families(basis, shape, tol, rng):
     check(Polynomial(c, basis, **options), gains, rng, tol)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.usefixtures("lowering")
 @pytest.mark.parametrize("basis", FAMILIES)
 def test_polynomial_gradients(basis, x64, rng):
@@ -102,6 +105,7 @@ def test_polynomial_gradients(basis, x64, rng):
     ref.assert_close(jax.jit(jax.grad(ours))(point), ref.numerical_gradient(theirs, point), 1e-7)
 
 
+@pytest.mark.slow
 def test_a_domain_scaled_by_lambda_max_is_differentiated(x64, rng):
     graph, c, x = ref.random_graph(rng), rng.normal(size=6), rng.normal(size=24)
 
@@ -146,6 +150,7 @@ def test_an_operator_beyond_the_domain_is_refused():
     assert np.isnan(jax.jit(apply)(Polynomial([1, 1], domain=(0, 2)), L, x)).all()
 
 
+@pytest.mark.slow
 def test_optax_trains_parameters_and_leaves_settings_alone(rng):
     L, x = laplacian(path(300), "symmetric"), rng.normal(size=300)
     target = (

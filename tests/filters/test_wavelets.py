@@ -59,6 +59,7 @@ def test_gains_are_those_of_pygsp(x64, peer, name):
     np.testing.assert_allclose(ours(peer.lmax)(points), make(peer).evaluate(points).T, atol=3e-8)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", ["mexican_hat", "spline", "simoncelli"])
 def test_analysis_and_synthesis_are_pygsps_exact_ones(peer, rng, name):
     L, x = jgsp.laplacian(jgsp.Graph.from_pygsp(peer)), rng.normal(size=(64, 3))
@@ -91,6 +92,7 @@ def test_scales_are_learned_and_the_frame_stays_tight(rng):
     np.testing.assert_allclose(jgsp.frame_bounds(bank, basis), 1, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_bank_follows_the_weights_through_lambda_max(x64, rng):
     graph, (x, z) = ref.random_graph(rng), rng.normal(size=(2, 24))
 

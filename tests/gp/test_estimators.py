@@ -24,6 +24,7 @@ WAVES = [
 NAMES = np.where(IS_FAST, "fast", "slow")
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("features", FEATURES[:3])
 def test_cross_validation_tells_slow_waves_from_fast(features):
     pairs = list(zip(RINGS, WAVES, strict=True))
@@ -117,6 +118,7 @@ def test_cross_features_keep_the_strongest_of_many_channels(rng, monkeypatch):
     assert np.linalg.norm(a - b) == pytest.approx(np.linalg.norm(roots[0] - roots[1]), rel=1e-3)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("features", ["cross", "hodgelet"])
 def test_tiny_duplicate_graphs_and_a_rare_class_give_sound_probabilities(features):
     point, dust = (Graph.from_edges([], num_nodes=n) for n in (1, 3))
@@ -187,5 +189,6 @@ def test_mutagens_are_told(data, quick):
     assert min(quick(graph_gp)) > 75  # The larger class is 66 %.
 
 
+@pytest.mark.slow
 def test_the_hodge_split_tells_vector_fields(quick):
     assert min(quick(vector_fields)) > 75

@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 from scipy.linalg import expm, pinv
 
 import jgsp
@@ -81,6 +82,7 @@ def test_scales_have_gradients_even_where_a_channel_is_absent():
     np.testing.assert_allclose(slopes.low, -3 / (1 + BANK.low) ** 2, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_hodgelets_of_flows_and_attributes_do_not_depend_on_orientation(rng):
     edges = np.array([(0, 1), (1, 2), (0, 2), (2, 3), (1, 3), (3, 4), (0, 4)])
     weights, x = np.array([0.5, 2, 1.25, 0.8, 4, 0.25, 1]), rng.normal(size=7)

@@ -120,6 +120,7 @@ def best_gaussian(labels, anchors, *settings):
     return bound, np.exp(log_shares(draws(cross))).mean(-1).T
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("cuts", "anchors"), [([0], None), ([-0.6, 0.6], None), ([-0.6, 0.6], ANCHORS)]
 )

@@ -41,6 +41,7 @@ def conditioned(kernel, y, noise, x=SEEN, mean=0.0):
     return gp.regress(kernel, x, y, noise=noise, mean=mean, steps=0, method="matrix_free")
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("kappa", "noise", "offset", "unit"), [(3.0, 0.1, 0, 1e-9), (20.0, 2e-4, 300, 1.0)]
 )
@@ -67,6 +68,7 @@ def test_posterior_is_the_closed_form(kappa, noise, offset, unit):
     assert abs(posterior.evidence - evidence) < 3 * posterior.evidence_error < 0.05 * y.size
 
 
+@pytest.mark.slow
 def test_learning_recovers_parameters_and_the_weak_edges():
     weights = np.where(np.arange(len(EDGES)) % 40 == 20, 0.003, 1)
     y = draw(observed(prior(1.5, 8.0, weights), 0.01))
@@ -79,6 +81,7 @@ def test_learning_recovers_parameters_and_the_weak_edges():
     assert stiffness == pytest.approx(64, rel=0.5)
 
 
+@pytest.mark.slow
 def test_gradients_match_finite_differences(rng):
     y, probe = draw(observed(prior(1.5, 8.0), 0.03)), rng.normal(size=(SIZE, OUTPUTS))
     direction = rng.uniform(size=len(EDGES))
@@ -99,6 +102,7 @@ def test_gradients_match_finite_differences(rng):
     assert_allclose(of_evidence, slopes[1], 0.05)
 
 
+@pytest.mark.slow
 def test_a_sum_of_kernels_on_a_weighted_complex_matches_the_dense_route(rng):
     shape = hodge.Complex.from_triangles([(0, 1, 2), (1, 2, 3)], edges=[(3, 4), (4, 5), (2, 5)])
     shape, edges = shape.with_weights(rng.uniform(0.5, 2, 8)), np.arange(8)

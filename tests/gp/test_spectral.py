@@ -63,6 +63,7 @@ def test_a_partial_basis_gives_the_truncated_kernel():
         gp.Spectral(gp.Matern(), cut)(NODES)
 
 
+@pytest.mark.slow
 def test_weight_gradients_hold_at_repeated_eigenvalues(rng):
     probe, direction = rng.normal(size=(SIZE, SIZE)), rng.normal(size=SIZE)
     kernel = gp.Spectral(gp.Matern(), RING, learn_weights=True)

@@ -20,6 +20,7 @@ TRANSFORMS = {
 }
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_padding_changes_no_value_or_gradient(name, x64, rng):
     directed, transform = TRANSFORMS[name]

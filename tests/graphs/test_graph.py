@@ -73,6 +73,7 @@ def test_with_weights_checks_known_values():
         jgsp.graphs.path(3).with_weights([1, np.nan])
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(
     "convert",

@@ -24,6 +24,7 @@ def assert_pure(basis, complex_, k, tol=1e-4):
     np.testing.assert_allclose(jgsp.gft(basis, U), np.eye(len(values)), atol=tol)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", ["planar", "cliques"])
 def test_each_vector_belongs_to_one_part(name, rng):
     complex_ = dense.weighted(dense.example(name), rng)
@@ -53,6 +54,7 @@ def test_the_lowest_pairs_of_a_weighted_mesh(rng):
     assert_pure(hodge.fourier_basis(complex_, 1, 8), complex_, 1)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("count", [None, 6])
 def test_eigenvalues_have_weight_gradients(count, x64, rng):
     complex_ = dense.example("polygons")
@@ -69,6 +71,7 @@ def test_eigenvalues_have_weight_gradients(count, x64, rng):
     ref.assert_close(jax.grad(ours)(w[1]), ref.numerical_gradient(theirs, w[1], 1e-4), 1e-6)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("name", "k"), [("planar", 1), ("planar", 0), ("closed", 2), ("closed", 1)]
 )
@@ -81,6 +84,7 @@ def test_the_harmonic_basis_spans_the_harmonic_part(name, k, rng):
     np.testing.assert_allclose(H @ H.T * w, projector, atol=2e-5)
 
 
+@pytest.mark.slow
 def test_the_harmonic_basis_has_weight_gradients(x64, rng):
     complex_ = dense.example("moebius")
     B, (w, x) = dense.boundaries(complex_), rng.uniform(0.5, 2, (2, 10))
@@ -94,6 +98,7 @@ def test_the_harmonic_basis_has_weight_gradients(x64, rng):
     ref.assert_close(jax.grad(ours)(w), ref.numerical_gradient(theirs, w), 1e-7)
 
 
+@pytest.mark.slow
 def test_bases_under_vmap(rng):
     members = [dense.example(name) for name in ("closed", "polygons", "moebius")]
     flows, batch = [rng.normal(size=member.num_edges) for member in members], jgsp.stack(members)

@@ -15,6 +15,7 @@ from tests.hodge import dense
 seeds = st.integers(0, 2**32 - 1)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", dense.NAMES)
 def test_boundaries_follow_the_cells_and_have_no_boundary(name):
     complex_ = dense.example(name)
@@ -35,6 +36,7 @@ def test_listed_cells_keep_their_order_and_orientation():
         assert complex_.edges.tolist() == [[4, 3], [2, 0], [0, 1], [1, 2], [1, 3], [2, 3]]
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_random_simplices_have_the_dense_betti_numbers(seed):
     rng = np.random.default_rng(seed)
@@ -89,6 +91,7 @@ def test_a_graph_lends_its_edges_weights_and_names():
     assert complex_.graph.names == ("a", "b", "c")
 
 
+@pytest.mark.slow
 def test_hubs_cost_no_more_than_their_edges():
     star = jgsp.graphs.star(200_000)
     assert Complex.from_graph(star, max_ring=6).sizes == (200_000, 199_999, 0)

@@ -18,6 +18,7 @@ def assert_parts(parts, expected, x, tol):
         ref.assert_close(ours, theirs, 10 * tol, np.r_[x, theirs])
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", dense.NAMES)
 def test_parts_and_potentials_at_every_rank(name, rng):
     plain = dense.example(name)
@@ -28,6 +29,7 @@ def test_parts_and_potentials_at_every_rank(name, rng):
             assert_parts(hodge.decompose(complex_, x, k), dense.decomposition(B, w, k, x), x, 2e-5)
 
 
+@pytest.mark.slow_variants
 def test_parts_of_a_large_mesh_are_those_of_sparse_lu(tol, rng):
     complex_ = Complex.from_triangles(rng.permuted(dense.holed(rng, 4000)[0], axis=1))
     B1, B2 = dense.sparse_boundaries(complex_)[1:3]
@@ -57,6 +59,7 @@ def lattice(rows, columns, *, twisted=False):
     return Complex.from_triangles(np.r_[np.c_[a, b, c], np.c_[a, c, d]])
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("ratio", [1e3, 1e5, 1e-5])
 @pytest.mark.parametrize("twisted", [False, True])
 def test_weights_of_high_contrast_in_float32(twisted, ratio, rng):
@@ -74,6 +77,7 @@ def test_weights_of_high_contrast_in_float32(twisted, ratio, rng):
         ref.assert_close(root * ours, root * theirs, 1e-5, root * x)
 
 
+@pytest.mark.slow
 def test_vmap_over_the_weights_of_a_mesh_does_not_block(rng):
     complex_ = lattice(25, 25)
     weights = rng.uniform(1, 2, (4, complex_.num_edges))
@@ -105,6 +109,7 @@ def test_renumbering_and_flipping_change_only_order_and_sign(rng):
     ref.assert_close(after.gradient_potential[new], before.gradient_potential, 1e-4)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("name", "k"), [("closed", 1), ("cliques", 1), ("polygons", 0)])
 def test_gradients_in_flow_and_weights(name, k, x64, rng):
     complex_ = dense.example(name)
@@ -127,6 +132,7 @@ def test_gradients_in_flow_and_weights(name, k, x64, rng):
         check_grads(jax.jit(ours), (w, x), 2, modes=["rev"], eps=1e-4)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("names", [("planar", "closed", "bare"), ("moebius", "planar", "cliques")])
 def test_members_of_a_stack_get_what_they_get_alone(names, rng):
     members = [dense.weighted(dense.example(name), rng) for name in names]
@@ -151,6 +157,7 @@ def test_any_shape_and_type_of_signal(rng):
     assert [part.shape for part in empty] == [(0,), (0,), (0,), (2,), (0,)]
 
 
+@pytest.mark.slow
 def test_failures_are_errors_or_nan(rng):
     complex_ = Complex.from_triangles(dense.holed(rng, 4000)[0])
     x = rng.normal(size=complex_.num_edges)

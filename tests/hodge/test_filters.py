@@ -25,6 +25,7 @@ def pieces(B, w, k, x, gradient, curl, harmonic):
     ]
 
 
+@pytest.mark.slow_variants
 @targets
 def test_each_part_gets_its_own_response(through, rng):
     complex_ = dense.weighted(dense.example("planar"), rng)
@@ -40,6 +41,7 @@ def test_each_part_gets_its_own_response(through, rng):
     ref.assert_close(bank, np.stack([expected[0] + expected[2], expected[2]], -1), 5e-5, x)
 
 
+@pytest.mark.slow_variants
 @targets
 def test_gradients_where_the_gains_happen_to_meet_at_zero(through, x64, rng):
     complex_ = dense.example("polygons")
@@ -66,6 +68,7 @@ def test_a_basis_takes_responses_with_a_pole_at_zero(rng):
     ref.assert_close(y, np.linalg.pinv(lower, 1e-10) @ x, 1e-5)
 
 
+@pytest.mark.slow_variants
 @targets
 @pytest.mark.parametrize("k", [0, 1])
 def test_hodgelets_are_a_frame_of_pure_parts(k, through, rng):
@@ -92,6 +95,7 @@ def test_hodgelets_are_a_frame_of_pure_parts(k, through, rng):
     assert x @ jgsp.synthesize(bank, target, probe) == pytest.approx(np.vdot(c, probe), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_hodgelet_scales_learn(rng):
     complex_ = dense.example("planar")
     bank, x = hodge.hodgelets(complex_, num_filters=3), rng.normal(size=complex_.num_edges)

@@ -12,6 +12,7 @@ from tests import reference as ref
 from tests.hodge import dense
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", dense.NAMES)
 def test_weighted_laplacians_of_every_rank(name, rng):
     complex_ = dense.weighted(dense.example(name), rng)
@@ -63,6 +64,7 @@ def test_gradient_divergence_and_curl(rng):
     ref.assert_close(hodge.curl(complex_, flow), B[2].T @ flow, 1e-6)
 
 
+@pytest.mark.slow
 def test_the_dirac_operator_squares_to_the_laplacians(rng):
     complex_ = dense.weighted(dense.example("cliques"), rng)
     B, w = dense.boundaries(complex_), dense.weights_of(complex_)
@@ -86,6 +88,7 @@ def test_the_dirac_operator_has_weight_gradients(x64, rng):
     ref.assert_close(gradient(w), x[1] * (B1.T @ x[0] - B2 @ x[2] / w**2), 1e-10)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["chebyshev", "exact", "lanczos"])
 def test_filters_and_their_gradients_in_every_weight(method, lowering, x64, rng):
     complex_ = dense.weighted(dense.example("polygons"), rng)
@@ -111,6 +114,7 @@ def test_filters_and_their_gradients_in_every_weight(method, lowering, x64, rng)
         assert jax.jvp(ours, (flat,), (direction,))[1] == pytest.approx(expected @ direction)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("channels", [1, 19])
 def test_a_complex_that_is_shared_among_threads(channels, x64, rng):
     complex_ = Complex.from_triangles(dense.holed(rng, 8000)[0])
@@ -154,6 +158,7 @@ def test_a_dense_clique_complex_is_not_multiplied_out(rng):
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(L)) < assembled / 6
 
 
+@pytest.mark.slow
 def test_members_of_a_stack_get_what_they_get_alone(rng):
     members = [dense.example(name) for name in ("polygons", "closed", "cliques")]
     members[1] = dense.weighted(members[1], rng)

@@ -143,6 +143,7 @@ def filled(B, w, x, known, sources, curl, ridge):
     return given + ~known * (np.linalg.pinv(rows / root * ~known, 1e-10) @ wanted) / root
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("curl", "ridge"), [(0, 0), (0.3, 0), (0, 0.1)])
 def test_interpolation_is_the_least_of_the_best_flows(curl, ridge, rng):
     complex_ = dense.weighted(dense.example("planar"), rng)
@@ -156,6 +157,7 @@ def test_interpolation_is_the_least_of_the_best_flows(curl, ridge, rng):
         ref.assert_close(y[:, c], filled(B, w, x[:, c], known[:, c], **options), 1e-4)
 
 
+@pytest.mark.slow
 def test_interpolation_has_gradients_though_its_system_is_singular(x64, rng):
     complex_ = dense.example("cliques")
     B, w = dense.boundaries(complex_), dense.weights_of(complex_)
@@ -171,6 +173,7 @@ def test_interpolation_has_gradients_though_its_system_is_singular(x64, rng):
     ref.assert_close(jax.jit(jax.grad(ours))(point), ref.numerical_gradient(theirs, point), 1e-7)
 
 
+@pytest.mark.slow
 def test_interpolation_has_gradients_in_float32(rng):
     complex_ = Complex.from_points(rng.random((100, 2)))
     B, w = dense.boundaries(complex_), dense.weights_of(complex_)
@@ -186,6 +189,7 @@ def test_interpolation_has_gradients_in_float32(rng):
         hodge.interpolate(complex_, x, known, curl=1e-5)
 
 
+@pytest.mark.slow
 def test_tools_under_jit_vmap_and_grad(rng):
     members = [Complex.from_points(rng.random((size, 2))) for size in (9, 14)]
     winds = [rng.normal(size=(member.num_nodes, 2)) for member in members]
@@ -210,6 +214,7 @@ def test_tools_under_jit_vmap_and_grad(rng):
         assert slopes[i] == pytest.approx(-(inverse @ lower @ inverse @ flow).sum(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_paths_embed_by_the_side_on_which_they_pass_a_hole():
     grid = Complex.from_graph(jgsp.graphs.grid(4, 4), max_ring=4)
     complex_ = Complex.from_polygons([face for face in grid.faces if face != (5, 6, 10, 9)])

@@ -75,6 +75,7 @@ def test_fields_are_per_member_and_keep_the_digits_of_map_coordinates():
     assert jgsp.union([*members, dense.example("closed")]).coordinates is None
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(("k", "part"), [(0, "full"), (1, "upper"), (2, "full")])
 def test_reductions_are_per_member(members, joined, k, part, rng):
     @jax.jit
@@ -115,6 +116,7 @@ def test_filters_and_dense_blocks_are_the_members(members, joined, rng):
         )
 
 
+@pytest.mark.slow
 def test_traced_gains_give_nan_only_if_they_need_a_decomposition(members, joined):
     x, lower = np.ones(joined.num_edges), block_diag(*(pair[0] for pair in laplacians(members, 1)))
     smooth = jax.jit(lambda price: hodge.denoise(joined, x, divergence=price))(2.0)

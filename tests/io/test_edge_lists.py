@@ -160,6 +160,7 @@ def test_whole_numbers_are_put_in_order(ids, saved):
     assert (graph.names, graph.edges.tolist()) == (tuple(map(str, ids)), [[2, 0], [1, 2]])
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("prefix", ["", "n", "a rather longer name "])
 def test_a_file_of_many_blocks(prefix, saved, rng, monkeypatch):
     monkeypatch.setattr(numbering, "MANY_ROWS", 1000)

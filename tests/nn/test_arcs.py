@@ -31,6 +31,7 @@ def typed_graph(rng, size, order=None):
     return jgsp.Graph.from_edges(edges, rng.uniform(0.5, 2, size), types=types, num_nodes=size)
 
 
+@pytest.mark.slow_variants
 def test_batches_and_node_order_change_no_value_or_gradient(layer, rng, x64):
     # The fixed point's loose tolerance would show if members shared a stopping rule.
     order = rng.permutation(7)

@@ -77,6 +77,7 @@ def test_the_memory_of_gradients_does_not_grow_with_the_iterations():
     assert used < 1000 * 100 * 3 * 4  # A thousand sets of states.
 
 
+@pytest.mark.slow
 def test_an_unmet_tolerance_raises_or_spoils_its_member(rng):
     graph = jgsp.union([jgsp.graphs.ring(4), jgsp.Graph.from_edges([], num_nodes=2)])
     layer, x = network(max_iterations=3), rng.normal(size=(6, 2))

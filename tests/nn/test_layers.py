@@ -44,6 +44,7 @@ def members(name, rng):
     return [first, connected(rng, 7, directed), connected(rng, 5) if name == "free" else last]
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", LAYERS)
 def test_values_and_gradients_under_vmap(name, x64, rng):
     make, formula, given, _ = LAYERS[name]
@@ -95,6 +96,7 @@ def test_values_alone_and_on_a_union(name, rng):
         )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", [n for n in LAYERS if n not in ("arma", "gcn", "graph_norm")])
 def test_the_response_is_what_the_layer_applies(name, x64, rng):
     make, formula, given, directed = LAYERS[name]
@@ -187,6 +189,7 @@ def hodge_formula(p, complex_, x):
     return total
 
 
+@pytest.mark.slow
 def test_hodge_convolution_in_batches_and_as_a_filter(x64, rng):
     complexes = [dense.weighted(dense.example(name), rng) for name in ("closed", "moebius", "bare")]
     layer, xs = (

@@ -80,6 +80,7 @@ def arcs(graph, w):
     return (index, w) if graph.directed else (torch.cat([index, index.flip(0)], 1), w.repeat(2))
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("name", PAIRS)
 def test_convolutions(name, x64, rng):
     make, make_theirs, rename = PAIRS[name]

@@ -137,6 +137,7 @@ def test_the_node_classifier_finds_communities_from_sparse_one_hot_features(rng,
     assert "accuracy" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_graph_classifier_tells_unseen_rings_from_paths():
     graphs = [make(n) for n in range(4, 16) for make in (jgsp.graphs.ring, jgsp.graphs.path)]
     xs, labels = [np.ones((g.num_nodes, 1)) for g in graphs], np.arange(24) % 2

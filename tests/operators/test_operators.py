@@ -63,6 +63,7 @@ def test_operators_match_numpy(name, directed, options, seed, scale):
         assert jgsp.lambda_max(operator) == pytest.approx(values.real.max(), rel=1e-5)
 
 
+@pytest.mark.slow_variants
 @kinds
 def test_operators_are_differentiable_in_the_weights(name, directed, options, x64, rng):
     graph, (x, y) = graph_for(rng, directed, options), rng.normal(size=(2, 24))
@@ -80,6 +81,7 @@ def test_operators_are_differentiable_in_the_weights(name, directed, options, x6
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("kind", ["combinatorial", "random_walk"])
 def test_lambda_max_has_first_and_second_derivatives(kind, x64, rng):
     graph = jgsp.graphs.complete(6).with_weights(rng.random(15) + 0.1)
@@ -101,6 +103,7 @@ def test_lambda_max_has_first_and_second_derivatives(kind, x64, rng):
     ref.assert_close(curvature, expected, 1e-5)
 
 
+@pytest.mark.slow_variants
 def test_lambda_max_where_the_top_of_the_spectrum_is_crowded(tol):
     expected = 4 + 2 * np.cos(np.pi / 60) + 2 * np.cos(np.pi / 70)
     assert jgsp.lambda_max(jgsp.laplacian(grid(60, 70))) == pytest.approx(expected, rel=tol)
@@ -140,6 +143,7 @@ def test_incidence_factors_the_laplacian(rng):
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_matrices_are_operators(convert, symmetric, rng):

@@ -79,6 +79,7 @@ def test_members_of_a_union_get_what_they_get_alone():
     assert_close(signal.graphwave(union, TIMES), expected, 1e-4)
 
 
+@pytest.mark.slow
 def test_padding_changes_no_value_and_gradients_match_differences(rng):
     padded = jax.tree.map(lambda leaf: leaf[0], jgsp.stack([RING, jgsp.graphs.ring(30)]))
     x = np.pad(X, [(0, padded.num_nodes - 24), (0, 0)], constant_values=7)

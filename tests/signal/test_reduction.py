@@ -122,6 +122,7 @@ def test_small_worlds_see_a_bottleneck():
     np.testing.assert_allclose(found, expected, 1e-5)
 
 
+@pytest.mark.slow
 def test_both_sketches_see_a_bottleneck_and_an_idle_edge():
     half = np.asarray(graphs.random_regular(300, 8).edges)
     edges = np.r_[[(0, 300), (1, 301), (5, 305), (0, 600)], half, half + 300]
@@ -255,6 +256,7 @@ def test_kron_pyramid_keeps_a_colour_class():
     ref.assert_close(laplacian(pyramid.graphs[2]), schur(laplacian(pyramid.graphs[0]), keep), 1e-6)
 
 
+@pytest.mark.slow
 def test_random_reductions_are_sparse_connected_and_right_on_average():
     graph = graphs.sensor(60)
     pyramids = [signal.kron_pyramid(graph, max_edges=0, key=key) for key in range(100)]

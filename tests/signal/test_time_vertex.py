@@ -46,6 +46,7 @@ def test_heavy_edges_beside_isolated_nodes_cost_a_walk_no_accuracy():
     assert_close(joint_filter(heat, L, X), expected, 1e-5)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["chebyshev", "exact"])
 def test_heat_spreads_over_the_product(method):
     y = joint_filter(heat, jgsp.laplacian(GRAPH, "random_walk"), X, method=method)
@@ -87,6 +88,7 @@ def test_a_one_sided_response_needs_a_complex_signal():
     assert_close(y, expected, 1e-5)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["chebyshev", "exact"])
 def test_gradients_match_differences(method):
     def loss(p):

@@ -14,6 +14,7 @@ def strongly_connected(rng, n=9):
     )
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("directed", "name", "option"),
     [

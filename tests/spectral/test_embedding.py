@@ -19,6 +19,7 @@ def members(rng):
     return [weighted(ring(12), rng), path(2), split, weighted(star(7), rng)]
 
 
+@pytest.mark.slow
 def test_the_fiedler_pair_and_its_gradient_on_a_large_graph(rng):
     graph = weighted(jgsp.graphs.grid(15, 20), rng)
     values, vectors = np.linalg.eigh(ref.laplacian(ref.weight_matrix(graph)))
@@ -57,6 +58,7 @@ def test_an_eigenmap_solves_the_generalised_problem(rng):
     ref.assert_close(jgsp.eigenmap(graph, 3), expected, 1e-5)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "encode",
     [
@@ -95,6 +97,7 @@ def test_return_probabilities_are_the_diagonals_of_powers(rng, directed):
     ref.assert_close(jgsp.random_walk_encoding(graph, 5), expected, 1e-6)
 
 
+@pytest.mark.slow
 def test_a_layout_unfolds_each_component_apart():
     graph = jgsp.Graph.from_networkx(nx.disjoint_union_all(map(nx.cycle_graph, [300, 9, 20, 1])))
     points, labels = jgsp.spectral_layout(graph), np.repeat(np.arange(4), [300, 9, 20, 1])

@@ -107,6 +107,7 @@ def test_a_magnetic_laplacian_has_complex_pairs():
     check(basis, ref.laplacian(ref.weight_matrix(graph), "magnetic"), 1e-4)
 
 
+@pytest.mark.slow
 def test_a_long_path_keeps_eigenvalues_far_below_rounding():
     basis = jgsp.fourier_basis(jgsp.laplacian(path(30_000)), 4)
     k, n = np.arange(4), np.arange(30_000)[:, None]
@@ -122,6 +123,7 @@ def test_null_vectors_lie_on_the_components_from_the_largest():
         ref.assert_close(basis.eigenvectors, np.eye(3)[labels] / np.sort(sizes)[::-1] ** 0.5, 1e-6)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize("n", [12, N])
 def test_the_null_space_turns_when_a_zero_weight_grows(x64, rng, n):
     graph, x = path(n), rng.normal(size=n)
@@ -181,6 +183,7 @@ def test_no_limit_on_steps_gives_a_wrong_answer():
     assert outcomes == {True, False}
 
 
+@pytest.mark.slow
 def test_a_small_stiff_operator_is_decomposed_densely(rng):
     graph = grid(15, 20)
     graph = graph.with_weights(np.exp(5 * rng.normal(size=graph.num_edges)))
@@ -206,6 +209,7 @@ def directional(function, point, direction, step=1e-4):
     return ref.numerical_gradient(lambda t: function(point + t * direction), 0.0, step)
 
 
+@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     ("size", "kind"), [(N, "combinatorial"), (N, "symmetric"), (60, "symmetric")]
 )
@@ -236,6 +240,7 @@ def test_weight_gradients_hold_beside_repeated_eigenvalues(x64, rng, size, kind)
     np.testing.assert_allclose(jax.jit(jax.jacrev(ours))(w) @ direction, expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_forward_and_second_derivatives_of_simple_pairs(x64, rng):
     graph, x = weighted(grid(15, 20)), rng.normal(size=N)
     w, direction = np.asarray(graph.weights), rng.normal(size=graph.num_edges)
