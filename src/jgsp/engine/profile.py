@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jgsp.engine.arguments import is_portable_forced
-from jgsp.engine.padding import SMALL, bucket
+from jgsp.engine.padding import SMALL
 
 _WIDEST, _LEAST_HEIGHT = 32, 8
 _CHUNK_COST = 6
@@ -44,7 +44,7 @@ class Profile(NamedTuple):
                 return cls(width, height, 0, 0)
             # Round both up, so that like graphs share compiled code.
             grain = 1 << (heights.shape[1] // 16).bit_length()
-            chunks = bucket(-(-int(counts.sum(1).max()) // grain) * grain)
+            chunks = -(-int(counts.sum(1).max()) // grain) * grain
             return cls(width, height, chunks, 1 << (int(counts.max()) - 1).bit_length())
 
         def cost(profile: Profile) -> int:
