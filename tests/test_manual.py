@@ -22,7 +22,6 @@ def run(page):
     return names
 
 
-@pytest.mark.slow_variants
 @pytest.mark.parametrize("page", ["README.md", "docs/training.md", "docs/datasets.md"])
 def test_examples_on_public_data_run(page, data):
     names = run(page)
