@@ -276,6 +276,9 @@ def test_bad_input_is_named(mesh):
         "Expected a jax.sharding.Mesh": lambda: jgsp.shard(graph, jax.devices()),
         "sharded already": lambda: jgsp.shard(jgsp.shard(graph, mesh), mesh),
         "needs the whole graph": lambda: jgsp.signal.sketch_resistances(jgsp.shard(graph, mesh)),
+        "without sharding": lambda: jgsp.signal.denoise_total_variation(
+            jgsp.shard(jgsp.laplacian(graph), mesh), np.ones(40), 1.0
+        ),
         "A union cannot": lambda: jgsp.shard(jgsp.union([graph, graph]), mesh),
         "edges are traced": lambda: jax.jit(lambda g: jgsp.shard(g, mesh))(graph),
         "a function of a slice": lambda: jgsp.sharded_laplacian(W, 40, mesh),

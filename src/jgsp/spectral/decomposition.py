@@ -14,6 +14,7 @@ from jgsp.engine.arguments import checked_tolerance, count
 from jgsp.engine.arrays import check_memory
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.lanczos import largest_eigenvalue
+from jgsp.engine.shards.layout import ShardedLayout
 from jgsp.engine.subspace import block_size
 from jgsp.engine.tracing import eager_unless_traced, known, require
 from jgsp.operators import Operator, as_operator
@@ -149,6 +150,7 @@ def _dense(operator: Operator, k: int | None) -> tuple[Basis, Array]:
 def _iterated(operator: Operator, k: int, tol: float, max_steps: int) -> tuple[Basis, Array]:
     matrix, bounds = operator._matrix.hermitian, operator.bounds
     needed = 10 * operator.size * block_size(k) * operator.dtype.itemsize
+    needed //= layout.mesh.size if isinstance(layout := matrix.layout, ShardedLayout) else 1
     check_memory(needed, f"A basis of {k:,} pairs on {operator.size:,} nodes", "Lower k.")
     if not operator.shift:
         pairs, has_converged = lowest_eigenpairs(matrix, bounds, k, tol, max_steps)

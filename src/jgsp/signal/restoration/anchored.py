@@ -19,6 +19,7 @@ from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import SMALL
 from jgsp.engine.preconditioners import MAX_DEGREE, smoother
 from jgsp.engine.series import product
+from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.solve import Descent, Linear, descend
 from jgsp.engine.tracing import in_any_member, nan_unless
 from jgsp.signal.restoration.coarse import Coarse
@@ -101,7 +102,7 @@ def _inverse(
     guess = (2 * layout.size / jnp.where(walk.live[:, None], hold, 0).sum()).astype(hold.dtype)
     is_far, coarse = in_any_member(guess > FAR), None
     mass = jnp.where(is_free, 1 / reach, 0)
-    if laplacian.rows > SMALL:
+    if laplacian.rows > SMALL and not is_sharded(laplacian):
         build = partial(Coarse.of, laplacian, (hold * mass)[:, 0], is_free[:, 0])
         coarse = lax.cond(
             is_far, build, lambda: jax.tree.map(jnp.zeros_like, jax.eval_shape(build))

@@ -11,6 +11,7 @@ from jgsp.engine.arrays import on_real_columns, quotient, working_dtype
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import resize
 from jgsp.engine.segments import spread, total
+from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.tracing import departure
 from jgsp.signal.host import on_host
 from jgsp.signal.restoration.inputs import as_laplacian, combinatorial, complete, non_negative
@@ -39,7 +40,8 @@ def denoise_total_variation(operator: Any, x: Any, strength: Any) -> Array:
     x, strength = complete(operator, x), non_negative(strength, "strength")
     if jnp.iscomplexobj(x):
         raise TypeError("Total variation needs a real signal. Denoise x.real and x.imag apart.")
-    matrix = operator._matrix
+    if is_sharded(matrix := operator._matrix):
+        raise ValueError("Total variation runs on the host. Pass the Laplacian without sharding.")
     return resize(_denoised(matrix, resize(x, matrix.rows), strength), len(x))
 
 
