@@ -36,15 +36,19 @@ class Profile(NamedTuple):
     @classmethod
     def fitted(cls, heights: np.ndarray) -> "Profile":
         """Find the cheapest for these slices' heights, of shape ``(layouts, slices)``."""
+        distinct = np.unique(heights)
+        tallies = np.stack(
+            [np.bincount(own, minlength=distinct[-1] + 1)[distinct] for own in heights]
+        )
 
         def with_width(width: int) -> Profile:
             height = max(width, _LEAST_HEIGHT)
-            counts = -(-np.maximum(heights - width, 0) // height)
+            counts = -(-np.maximum(distinct - width, 0) // height)
             if not counts.any():
                 return cls(width, height, 0, 0)
             # Round both up, so that like graphs share compiled code.
             grain = 1 << (heights.shape[1] // 16).bit_length()
-            chunks = -(-int(counts.sum(1).max()) // grain) * grain
+            chunks = -(-int((tallies @ counts).max()) // grain) * grain
             return cls(width, height, chunks, 1 << (int(counts.max()) - 1).bit_length())
 
         def cost(profile: Profile) -> int:

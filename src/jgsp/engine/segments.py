@@ -27,7 +27,7 @@ def total(values: Array, labels: Any, count: int, *, is_sorted: bool = False) ->
 
 
 def spread(values: Array, labels: Any, *, is_sorted: bool = False) -> Array:
-    """Give ``values[labels]``, for labels that lie within it."""
+    """Give ``values[labels]``, in which a label beyond it gets any value and no gradient."""
     return _spread.bind(values, labels, count=len(values), is_sorted=is_sorted, batch=0)
 
 

@@ -18,6 +18,7 @@ from jgsp.engine.shards.inlets import Inlets
 from jgsp.engine.shards.layout import ShardedLayout, rows_for
 from jgsp.engine.tracing import is_traced
 from jgsp.graphs import Graph
+from jgsp.graphs.convert import as_csr
 from jgsp.graphs.pattern import Pattern
 from jgsp.operators.graph_operators import laid_out_laplacian
 from jgsp.operators.matrices import as_operator
@@ -113,17 +114,13 @@ def sharded_laplacian(
 
 
 def _block(rows: Callable[[slice], Any], nodes: slice, size: int, kind: str) -> Any:
-    from scipy.sparse import csr_array
-
     shape = nodes.stop - nodes.start, size
-    given = csr_array(rows(nodes) if shape[0] else shape)
+    given = as_csr(rows(nodes) if shape[0] else np.empty(shape), square=False)
     if given.shape != shape:
         raise ValueError(f"The rows of {nodes} must have shape {shape}, not {given.shape}.")
     if np.iscomplexobj(given.data):
         raise TypeError("Weights must be real.")
     csr = given.astype(jax.dtypes.canonicalize_dtype(float))
-    csr.sum_duplicates()
-    csr.eliminate_zeros()
     if not np.isfinite(csr.data).all():
         raise ValueError(f"Weights must be finite in {csr.dtype}, but the rows of {nodes} are not.")
     if kind != "signed" and (csr.data < 0).any():
