@@ -45,6 +45,7 @@ SECTIONS = {
     "reading_memory": "reading.run_memory",
     "building": "setting_up.run_building",
     "starting": "setting_up.run_starting",
+    "survey": "survey.run",
 }
 # These run on either device. The largest graphs come last, so that a budget drops only them.
 GPU_SECTIONS = {

@@ -1,0 +1,197 @@
+"""Measuring one entry, in a process of its own."""
+
+import ctypes
+import json
+import logging
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse
+
+import jgsp
+from benchmarks.measure import peak_megabytes, ready
+from benchmarks.survey.catalogue import CATALOGUE
+from benchmarks.survey.entries import needs
+from benchmarks.survey.inputs import Inputs
+
+TINY, BATCH, STEADY_SECONDS, PEER_SECONDS, MOST_BYTES = 100, 4, 0.1, 3, 10e9
+SIZES = ("tiny", "usual", "tenfold")
+# Each cell costs a compilation. An eager call at a large size shows what jit would.
+PLAN = {"jit": ["usual"], "grad": ["usual", "tenfold"], "vmap": ["tiny"]}
+SIGNALS, ORDERS = ("x", "y", "flow", "c"), (10, 20, 30, 50, 100, 200, 400)
+REWEIGHTED = {
+    "graph": ("graph", lambda graph: graph),
+    "arcs": ("arcs", lambda graph: graph),
+    "mesh": ("mesh", lambda mesh: mesh),
+    "L": ("graph", lambda graph: jgsp.laplacian(graph)),
+}
+COMMAND = """import atexit, pathlib, jgsp.cli
+atexit.register(lambda: pathlib.Path("status").write_text(open("/proc/self/status").read()))
+jgsp.cli.app()"""
+compilations = []
+
+
+def _transformed(way, function, names, inputs):
+    """Differentiate in signals, parameters and weights; map over signals, or else weights."""
+    free = {name: inputs[name] for name in names if name in SIGNALS}
+    fixed = {name: inputs[name] for name in names}
+    if way == "grad" or not free:
+        for name in REWEIGHTED.keys() & names:
+            fixed[name] = source = inputs[REWEIGHTED[name][0]]
+            free[name] = source.weights() if name == "mesh" else source.weights
+    if way == "grad" and "layer" in names:
+        free["layer"] = inputs["layer"]
+
+    def call(free, fixed):
+        given = fixed | free
+        for name in REWEIGHTED.keys() & free:
+            given[name] = REWEIGHTED[name][1](fixed[name].with_weights(free[name]))
+        return function(*(given[name] for name in names))
+
+    def energy(free, fixed):
+        leaves = map(jnp.asarray, jax.tree.leaves(call(free, fixed)))
+        return sum((abs(a) ** 2).sum() for a in leaves if jnp.issubdtype(a.dtype, jnp.inexact))
+
+    if way == "grad":
+        return ready(jax.jit(jax.grad(energy, allow_int=True)), free, fixed)
+    batch = jax.tree.map(lambda a: jnp.stack([a * (1 + i) for i in range(BATCH)]), free)
+    return ready(jax.jit(jax.vmap(call, (0, None))), batch, fixed)
+
+
+def contestant(entry, way, inputs):
+    function, names = entry.function()
+    if way in ("grad", "vmap"):
+        return _transformed(way, function, names, inputs)
+    arguments = [inputs[name] for name in names]
+    if way == "command":
+        words = [sys.executable, "-c", COMMAND, *function(*arguments).split()]
+        return partial(subprocess.run, words, check=True, capture_output=True)
+    return ready(jax.jit(function) if way == "jit" else function, *arguments)
+
+
+def _clocks():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return np.array([time.perf_counter(), time.process_time() + sum(children[:2])])
+
+
+def _timed(run):
+    start = _clocks()
+    return run(), _clocks() - start
+
+
+def _steady(run):
+    calls = []
+    while sum(wall for wall, _ in calls) < STEADY_SECONDS:
+        calls.append(_timed(run)[1])
+    return list(np.median(calls, axis=0))
+
+
+def _measured(way, run):
+    """Give the answer, and its cost: wall and CPU seconds, added megabytes and compilations."""
+    compilations.clear()
+    answer, first = _timed(run)
+    if way == "command":
+        peak = int(Path("status").read_text().split("VmHWM:")[1].split()[0]) // 1000
+        return answer, {"first": list(first), "steady": list(first), "MB": peak}
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Brings the peak down to what is in use.
+    before, compiled = peak_megabytes(), len(compilations)
+    second = list(_timed(run)[1])
+    cost = {"MB": peak_megabytes() - before, "repeats": len(compilations) - compiled}
+    steady = _steady(run) if second[0] < 5 * STEADY_SECONDS else second
+    return answer, cost | {"first": list(first), "steady": steady}
+
+
+def _numbers(answer):
+    """Give a graph of any library as its adjacency matrix, and anything else as an array."""
+    if isinstance(answer, jgsp.Graph):
+        answer = answer.to_scipy()
+    elif hasattr(answer, "adj"):
+        answer = sys.modules["networkx"].to_scipy_sparse_array(answer, sorted(answer))
+    answer = getattr(answer, "W", answer)
+    return sparse.csr_array(answer) if sparse.issparse(answer) else np.squeeze(np.asarray(answer))
+
+
+def _error(entry, ours, theirs):
+    ours, theirs = ((entry.view or (lambda a: a))(_numbers(a)) * 1.0 for a in (ours, theirs))
+    return float(np.sqrt(np.sum(abs(ours - theirs) ** 2) / np.sum(abs(theirs) ** 2)))
+
+
+def _give_up(*_):
+    raise TimeoutError
+
+
+def _raced(entry, peer, inputs, answer):
+    """Time a peer that agrees. One that takes an order gets the lowest at which it does."""
+    for inputs["order"] in ORDERS if "order" in needs(peer) else [None]:
+        run = partial(peer, *(inputs[name] for name in needs(peer)))
+        try:
+            signal.alarm(PEER_SECONDS)
+            theirs, first = _timed(run)
+        except TimeoutError:
+            return {"steady": [PEER_SECONDS] * 2, "stopped": True}
+        finally:
+            signal.alarm(0)
+        if (error := _error(entry, answer, theirs)) < entry.tol:
+            return {"steady": _steady(run) if first[0] < 1 else list(first)}
+    raise ValueError(f"disagrees by {error:.1e}")
+
+
+def survey(name, usual, full, file, scratch):
+    """Write after each step, so that what was measured outlasts the cap on time."""
+    os.setsid()
+    os.chdir(scratch)
+    resource.setrlimit(resource.RLIMIT_DATA, (int(MOST_BYTES),) * 2)
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    signal.signal(signal.SIGALRM, _give_up)
+    jax.config.update("jax_enable_compilation_cache", False)
+    jax.monitoring.register_event_duration_secs_listener(
+        lambda event, _, **__: "backend_compile" in event and compilations.append(event)
+    )
+    with suppress(KeyError):
+        sys.modules["torch"].set_grad_enabled(False)
+    entry, result = CATALOGUE[name], {}
+    usual, ways = usual or entry.usual, entry.ways.split()
+
+    def step(who, size, work):
+        cell = result.setdefault(who, {})[size] = {"fault": "out of time or memory"}
+        file.write_text(json.dumps(result))
+        try:
+            cell = work()
+        except Exception as error:
+            cell = {"fault": f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"}
+        result[who][size] = cell
+        file.write_text(json.dumps(result))
+
+    def ours(way):
+        answers[way], cost = _measured(way, contestant(entry, way, inputs))
+        return cost
+
+    def resized():
+        run = contestant(entry, "eager", Inputs(entry.inputs, n=TINY + 1))
+        compilations.clear()
+        run()
+        return {"compilations": len(compilations)}
+
+    for size, n in zip(SIZES, (TINY, usual, 10 * usual), strict=True):
+        inputs, answers = Inputs(entry.inputs, n=n), {}
+        for way in ways if "command" in ways else ["eager", *ways]:
+            if full or size in PLAN.get(way, SIZES):
+                step(way, size, partial(ours, way))
+        if "eager" in answers and size == "tiny":
+            step("eager", "resized", resized)
+        if "eager" in answers and (size == "tiny" or (size == "usual" and not entry.raced)):
+            for label, peer in entry.peers.items():
+                step(label, size, partial(_raced, entry, peer, inputs, answers["eager"]))
