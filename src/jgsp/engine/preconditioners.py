@@ -83,35 +83,44 @@ def two_level(
     mass, count = walk.at_nodes(walk.mass)[:, None], cluster_count(matrix.rows)
     components = jax.ops.segment_max(matrix.layout.components, clusters.ids, count)
     together = components[:, None] == components[None]
-    invert: Any = _inverse_factor
-    if jax.default_backend() == "cpu":  # Two batched LAPACK calls at once can block XLA's threads.
-        invert = jax.custom_batching.sequential_vmap(invert)
-    factor = invert(together, clusters.ids[edges[:, 0]], clusters.ids[edges[:, 1]], weights)
+    factor = inverse_factor(together, clusters.ids[edges[:, 0]], clusters.ids[edges[:, 1]], weights)
     # What a component's sum holds is rounding. Led to the grounded cluster, it would grow.
     masses = total(mass, clusters.ids, count)
     shares = together * masses / jnp.maximum(matmul(together.astype(mass.dtype), masses), 1e-37)
 
-    def coarsely(b: Array, boost: Any = 1) -> Array:
-        sums = boost * total(b, clusters.ids, count)
+    def coarsely(b: Array) -> Array:
+        sums = total(b, clusters.ids, count)
         x = inner(factor, matmul(factor, sums - matmul(shares, sums)))
         return (x - inner(shares, x)).at[clusters.ids].get(mode="fill", fill_value=0)
 
     if matrix.rows == count:  # Every node is a cluster.
         return coarsely
-    degree = jnp.minimum(4 * clusters.radius + 1, MAX_DEGREE).astype(jnp.int32)
+    return lambda b: cycle(walk, mass, clusters.radius, coarsely, b / mass)
+
+
+def cycle_degree(radius: Array) -> Array:
+    """Give that of the smoother, which a :func:`cycle` on clusters of this radius runs twice."""
+    return jnp.minimum(4 * radius + 1, MAX_DEGREE).astype(jnp.int32)
+
+
+def cycle(walk: Matrix, mass: Array, radius: Array, coarsely: Linear, b: Array) -> Array:
+    """Roughly invert a random walk's Laplacian, if ``coarsely`` inverts ``mass`` times that."""
+    degree = cycle_degree(radius)
+    left = _residual(walk, 2.0, degree, b)
     # Steps between clusters hold more energy than the slopes that smoothing turns them into.
-    boost = 1 + 2.5 * clusters.radius.astype(mass.dtype)
+    x = (1 + 2.5 * radius.astype(b.dtype)) * coarsely(mass * left)
+    return x + smoother(walk, 2.0, degree, b + left - product(walk, x))
 
-    def cycle(b: Array) -> Array:
-        left = _residual(walk.T, 2.0, degree, b)
-        x = coarsely(left, boost)
-        return x + smoother(walk.T, 2.0, degree, b + left - product(matrix, x)) / mass
 
-    return cycle
+def inverse_factor(together: Array, tails: Array, heads: Array, weights: Array) -> Array:
+    """Give ``F`` such that ``Fᵀ F`` inverts the clusters' Laplacian, grounded in each component."""
+    invert: Any = _inverse_factor
+    if jax.default_backend() == "cpu":  # Two batched LAPACK calls at once can block XLA's threads.
+        invert = jax.custom_batching.sequential_vmap(invert)
+    return invert(together, tails, heads, weights)
 
 
 def _inverse_factor(together: Array, tails: Array, heads: Array, weights: Array) -> Array:
-    """Give ``F`` such that ``Fᵀ F`` inverts the clusters' Laplacian, grounded in each component."""
     count, is_first = len(together), ~jnp.tril(together, -1).any(1)
     is_across = (tails != heads) & (jnp.maximum(tails, heads) < count)
     cells = jnp.where(is_across, tails * count + heads, NOWHERE)

@@ -1,5 +1,6 @@
 """Responses that make covariances. Each is 1 at zero, and so cannot overflow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -100,3 +101,30 @@ class Part(Response):
     @property
     def _inner(self) -> tuple[Response, ...]:
         return (self.response,)
+
+
+@register
+@dataclass(frozen=True, eq=False)
+class Through(Response):
+    """A function of a response's gains."""
+
+    response: Response
+    given: tuple[Any, ...]
+    function: Callable[..., Array] = field(metadata={"static": True})
+
+    def _gains(self, lam: Array) -> Array:
+        return self.function(self.response(lam), *self.given)
+
+    @property
+    def _is_regular(self) -> bool:  # type: ignore[override]
+        return self.response._is_regular
+
+    @property
+    def _inner(self) -> tuple[Response, ...]:
+        return (self.response,)
+
+
+def root(gains: Array) -> Array:
+    """Take square roots whose derivatives stay finite where the gains underflow."""
+    is_zero = jnp.abs(gains) < 1e3 * jnp.finfo(gains.dtype).tiny
+    return jnp.where(is_zero, 0, jnp.sqrt(jnp.where(is_zero, 1, gains)))

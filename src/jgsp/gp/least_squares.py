@@ -21,7 +21,8 @@ from jgsp.engine import solve
 from jgsp.engine.arrays import quotient
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.tracing import nan_unless
-from jgsp.gp.spectral import Spectral, root
+from jgsp.gp.covariances import root
+from jgsp.gp.spectral import Spectral
 
 MAX_STEPS = 10_000
 CONTRAST = 1e4

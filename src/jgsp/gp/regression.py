@@ -1,7 +1,9 @@
 """Regression with Gaussian noise."""
 
 from collections.abc import Collection
-from typing import Any, Literal, get_args
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, cast, get_args
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +16,13 @@ from jgsp.engine.arrays import as_inexact, quotient, widened
 from jgsp.engine.tracing import array_module, known, require
 from jgsp.gp import matrix_free
 from jgsp.gp.conditioning import Conditioned, Pairs, condition, pairs_of, prior_at
+from jgsp.gp.covariances import Diffusion, Matern
 from jgsp.gp.examples import checked_inputs, inducing_points
 from jgsp.gp.kernels import Kernel
 from jgsp.gp.learning import maximize
 from jgsp.gp.likelihoods import Gaussian, Sites
 from jgsp.gp.posteriors import Regression
-from jgsp.gp.spectral import with_usable_lengthscales
+from jgsp.gp.spectral import Spectral
 
 Method = Literal["auto", "dense", "matrix_free"]
 
@@ -85,7 +88,7 @@ def regress(
     if steps and "noise" not in fixed:  # Below what rounding allows, it would have no gradient.
         noise = xp.maximum(noise, power / 1000)
     if steps and "kappa" not in fixed:
-        kernel = with_usable_lengthscales(kernel)
+        kernel = _with_usable_lengthscales(kernel)
     options: dict[str, Any] = {"steps": steps, "fixed": fixed, "optimizer": optimizer}
     if steps and "variance" not in fixed:
         kernel = kernel._scaled(power / kernel._typical_variance(x))
@@ -100,6 +103,29 @@ def regress(
     weights = require(jnp.isfinite(evidence), message, weights)
     anchors = x if inducing is None else inducing
     return Regression(kernel, evidence, anchors, weights, roots, offset, shape, noise)
+
+
+def _with_usable_lengthscales(kernel: Kernel) -> Kernel:
+    """Restart any ``kappa`` that is out of all proportion to the units of the weights."""
+
+    def restarted(part: Any, top: float) -> Any:
+        is_usable = not _has_kappa(part) or np.all(abs(np.log10(top * part.kappa**2) - 2) < 3)
+        return part if is_usable else replace(part, kappa=(100 / top) ** 0.5)
+
+    def usable(part: Any) -> Any:
+        top = known(part._operator.bounds) if isinstance(part, Spectral) else None
+        if top is None or not top[1]:
+            return part
+        response = jax.tree.map(
+            partial(restarted, top=float(top[1])), part.response, is_leaf=_has_kappa
+        )
+        return part._with(response=response)
+
+    return cast(Kernel, jax.tree.map(usable, kernel, is_leaf=lambda p: isinstance(p, Spectral)))
+
+
+def _has_kappa(part: Any) -> bool:
+    return isinstance(part, Matern | Diffusion)
 
 
 def _centred(xp: Any, y: Any, mean: Any) -> tuple[Array, Array]:

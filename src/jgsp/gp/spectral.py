@@ -2,9 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +16,9 @@ from jgsp.engine.fit import sample_points
 from jgsp.engine.tracing import is_traced, known, nan_unless, require
 from jgsp.filters import apply
 from jgsp.filters.approximation import interval_of
-from jgsp.filters.response import Response, as_response, register
+from jgsp.filters.response import as_response
 from jgsp.filters.routes import operator_of
-from jgsp.gp.covariances import Diffusion, Matern, Part
+from jgsp.gp.covariances import Matern, Part, Through, root
 from jgsp.gp.kernels import Kernel
 from jgsp.graphs import Graph
 from jgsp.graphs.checks import number
@@ -245,9 +243,9 @@ class Spectral(Kernel):
         response, target, scales = self.response, self._domain, self._scales
         if isinstance(response, hodge.Filter):
             parts = (as_response(getattr(response, name) or 0) for name in PARTS)
-            response = hodge.Filter(*(_Through(p, given, function) for p in parts), k=response.k)
+            response = hodge.Filter(*(Through(p, given, function) for p in parts), k=response.k)
         else:
-            response = _Through(response, given, function)
+            response = Through(response, given, function)
             target = target if isinstance(target, Basis) else self._operator
         y = apply(response, target, scales * x, max_order=MAX_ORDER, **options)
         return y / along_rows(scales, y)
@@ -323,29 +321,6 @@ class Spectral(Kernel):
 _compiled_level = jax.jit(Spectral._level)
 
 
-def with_usable_lengthscales(kernel: Kernel) -> Kernel:
-    """Restart any ``kappa`` that is out of all proportion to the units of the weights."""
-
-    def restarted(part: Any, top: float) -> Any:
-        is_usable = not _has_kappa(part) or np.all(abs(np.log10(top * part.kappa**2) - 2) < 3)
-        return part if is_usable else replace(part, kappa=(100 / top) ** 0.5)
-
-    def usable(part: Any) -> Any:
-        top = known(part._operator.bounds) if isinstance(part, Spectral) else None
-        if top is None or not top[1]:
-            return part
-        response = jax.tree.map(
-            partial(restarted, top=float(top[1])), part.response, is_leaf=_has_kappa
-        )
-        return part._with(response=response)
-
-    return cast(Kernel, jax.tree.map(usable, kernel, is_leaf=lambda p: isinstance(p, Spectral)))
-
-
-def _has_kappa(part: Any) -> bool:
-    return isinstance(part, Matern | Diffusion)
-
-
 def _checked_response(response: Any, domain: Any) -> Any:
     if isinstance(response, Graph | Operator | Basis | hodge.Complex | Kernel):
         raise TypeError(f"Expected Spectral(response, domain), but got {response!r} first.")
@@ -358,30 +333,3 @@ def _checked_response(response: Any, domain: Any) -> Any:
     parts = (getattr(response, name) for name in PARTS)
     parts = (part if isinstance(part, Part | None) else Part(part) for part in parts)
     return hodge.Filter(*parts, k=response.k)
-
-
-@register
-@dataclass(frozen=True, eq=False)
-class _Through(Response):
-    """A function of a response's gains."""
-
-    response: Response
-    given: tuple[Any, ...]
-    function: Callable[..., Array] = field(metadata={"static": True})
-
-    def _gains(self, lam: Array) -> Array:
-        return self.function(self.response(lam), *self.given)
-
-    @property
-    def _is_regular(self) -> bool:  # type: ignore[override]
-        return self.response._is_regular
-
-    @property
-    def _inner(self) -> tuple[Response, ...]:
-        return (self.response,)
-
-
-def root(gains: Array) -> Array:
-    """Take square roots whose derivatives stay finite where the gains underflow."""
-    is_zero = jnp.abs(gains) < 1e3 * jnp.finfo(gains.dtype).tiny
-    return jnp.where(is_zero, 0, jnp.sqrt(jnp.where(is_zero, 1, gains)))

@@ -1,6 +1,5 @@
 """The complex: an immutable pytree of oriented cells and their weights."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,13 +21,11 @@ from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.graphs.checks import number
 from jgsp.graphs.edges import checked_weights
-from jgsp.hodge import filling, unions
+from jgsp.hodge import filling, stacks, unions
 from jgsp.hodge.arrangement import arranged
-from jgsp.hodge.cells import MAX_CELLS, NO_CELLS, Level, by_length, polygon_levels, simplex_levels
+from jgsp.hodge.cells import MAX_CELLS, Level, by_length, polygon_levels, simplex_levels
 from jgsp.hodge.checks import checked_cells, simple_edges
 from jgsp.hodge.networks import dual_of, network_of
-
-_LEVEL_PADDING = Level(np.int32(NOWHERE), np.int32(NOWHERE), np.int8(0), np.int32(0))
 
 
 @jax.tree_util.register_dataclass
@@ -57,6 +54,7 @@ class Complex:
     _members: tuple[Blocks, ...] | None = None  # A union's, for each rank.
 
     _joined = staticmethod(unions.joined)  # What jgsp.union calls.
+    padding_sizes, padded, _padded_to = stacks.padding_sizes, stacks.padded, stacks.padded_to
 
     @classmethod
     def from_triangles(
@@ -178,7 +176,7 @@ class Complex:
             *(int(level.cells[-1:].sum()) + bool(level.cells.size) for level in levels),
         )
         with eager_unless_traced():
-            padded = tuple(_padded(level, bucket(len(level.cells))) for level in levels)
+            padded = tuple(stacks.padded_level(level, bucket(len(level.cells))) for level in levels)
             counts = jax.device_put(np.array(sizes, np.int32))
             lost = jax.tree.map(lambda kept: _rounded_off(coordinates, kept), graph.coordinates)
         return cls(
@@ -289,56 +287,6 @@ class Complex:
             weights = require(is_positive.all(), message, weights)
         return replace(self, _weights=(*self._weights[:k], weights, *self._weights[k + 1 :]))
 
-    def padding_sizes(self) -> tuple[int, ...]:
-        """Give the sizes that :func:`jgsp.stack` has to make equal; higher ranks come last."""
-        self._rank(0)
-        dual, tiers = self._dual.value, (0, *self._arrangement.value.tiers)
-        entries = 0, *(len(level.cells) for level in self._levels)
-        weighted = [weights is not None for weights in self._weights]
-        ranks = zip(map(bucket, self.sizes), entries, tiers, weighted, strict=True)
-        axes = 0 if self.coordinates is None else math.prod(self.coordinates.shape[1:])
-        return (
-            *(bucket(self._total), not self._is_simplicial, dual is None, axes, -axes),
-            *self._skeleton.padding_sizes(),
-            *((0,) * 4 if dual is None else dual.padding_sizes()),
-            *(size for rank in ranks for size in rank),
-        )
-
-    def padded(self, total: int, has_polygons: int, lacks_dual: int, *rest: int) -> "Complex":
-        """Pad to at least the :meth:`padding_sizes`, dropping what other members lack."""
-        axes_differ, of_graph, of_dual = sum(rest[:2]), rest[2:6], rest[6:10]
-        sizes, entries, tiers, weighted = (rest[start::4] for start in range(10, 14))
-        graph = replace(self._skeleton, coordinates=None) if axes_differ else self._skeleton
-        missing = len(sizes) - len(self.sizes)
-        weights = [
-            resize(np.ones(0, np.float32) if own is None else own, size, 1) if is_used else None
-            for own, size, is_used in zip(
-                self._weights + (None,) * missing, sizes, weighted, strict=True
-            )
-        ]
-        dual = None if lacks_dual else self._dual.value.padded(sizes[2], *of_dual)
-        return Complex(
-            graph.padded(*of_graph),
-            None if graph.coordinates is None else resize(self._rounded_off, sizes[0]),
-            tuple(map(_padded, self._levels + (NO_CELLS,) * missing, entries[1:])),
-            tuple(weights),
-            resize(self._counts, len(sizes)),
-            Deferred.of(self._arrangement.value.padded(sizes, entries[1:], tiers[1:])),
-            Deferred.of(self._primal.value.padded(0, *of_graph)),
-            Deferred.of(dual),
-            sizes,
-            total,
-            not has_polygons,
-            self._members and unions.padded_members(self._members, sizes),
-        )
-
-    def _padded_to(self, sizes: Any, total: int) -> "Complex":
-        """Pad so that signals on each rank, and on all together, have these lengths."""
-        own = list(self.padding_sizes())
-        own[0], own[5:7], own[13::4] = total, sizes[:2], sizes
-        own[9:11] = max(own[9], sizes[2]), sizes[1]  # The dual has a node for each face.
-        return self.padded(*own)
-
     def _rank(self, k: Any, *, stacked: bool = False) -> int:
         """Check a rank, and that this is one complex."""
         if self._counts.ndim > 1 and not stacked:
@@ -398,10 +346,6 @@ def check_complex(complex_: Any) -> Complex:
 
 def _unit(k: int) -> str:
     return ("node", "edge", "face")[k] if k < 3 else f"{k}-cell"
-
-
-def _padded(level: Level, entries: int) -> Level:
-    return Level(*(resize(a, entries, fill) for a, fill in zip(level, _LEVEL_PADDING, strict=True)))
 
 
 def _rounded_off(given: Any, kept: Array) -> Array:

@@ -17,6 +17,7 @@ from jgsp.engine.preconditioners import MAX_DEGREE, smoother
 from jgsp.engine.projection import System, project
 from jgsp.engine.series import product
 from jgsp.engine.tracing import departure, in_any_member, known
+from jgsp.filters.approximation import TOLERANCES
 from jgsp.hodge import assembly
 from jgsp.hodge.assembly import LOWER, UPPER, Side
 from jgsp.hodge.boundaries import signed_sums
@@ -25,7 +26,6 @@ from jgsp.hodge.networks import Network
 from jgsp.hodge.operators import sides_of, structure_of
 from jgsp.hodge.unions import refuse_union
 
-TOLERANCES = 1e-5, 1e-10
 MAX_STEPS = 5_000
 
 

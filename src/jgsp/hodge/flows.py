@@ -1,5 +1,6 @@
 """Flows as values on pairs of nodes, in any order and direction."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal
 
@@ -65,6 +66,29 @@ def located(
     return order[places], np.where(edges[order[places], 0] == pairs[:, 0], 1, -1)
 
 
+def merged(
+    values: Any,
+    edges: np.ndarray,
+    signs: np.ndarray,
+    size: int,
+    duplicates: str | None,
+    add_up: Callable[[Any, np.ndarray, int], Any] = total,
+) -> tuple[Any, Any]:
+    """Give each edge's flow and, if any could, which values repeat an edge as they may not.
+
+    NumPy values stay on the host if ``add_up`` does.
+    """
+    signed = along_rows(signs, values).astype(values.dtype) * values
+    counts, flow = np.bincount(edges, minlength=size), add_up(signed, edges, size)
+    if duplicates != "sum":
+        flow = flow / along_rows(np.maximum(counts, 1), flow).astype(flow.dtype)
+    if duplicates is not None or not (counts > 1).any():
+        return flow, None
+    is_mirrored = (counts == 2) & (np.bincount(edges, signs, size) == 0)
+    differs = ((signed != flow[edges]) & (signed == signed)).reshape(len(edges), -1).any(1)
+    return flow, (counts > 1)[edges] & (differs | ~is_mirrored[edges])
+
+
 def flow_from_pairs(
     complex: Complex,
     pairs: Any,
@@ -92,15 +116,8 @@ def flow_from_pairs(
     check_choice("duplicates", duplicates, (None, "sum", "mean"))
     edges, signs = located(complex, pairs, named, "Drop it, or add it to the complex's edges.")
     values = as_signal(values, len(edges), "pair")
-    signed, size = along_rows(signs, values).astype(values.dtype) * values, complex.num_edges
-    counts = np.bincount(edges, minlength=size)
-    flow = total(signed, edges, size)
-    if duplicates != "sum":
-        flow /= along_rows(np.maximum(counts, 1), flow).astype(flow.dtype)
-    if duplicates is None and (counts > 1).any():
-        is_mirrored = (counts == 2) & (np.bincount(edges, signs, size) == 0)
-        differs = ((signed != flow[edges]) & ~jnp.isnan(signed)).reshape(len(edges), -1).any(1)
-        is_bad = (counts > 1)[edges] & (differs | ~is_mirrored[edges])
+    flow, is_bad = merged(values, edges, signs, complex.num_edges, duplicates)
+    if is_bad is not None:
 
         def message() -> str:
             pair = _shown(complex, np.asarray(complex.edges)[edges[np.argmax(is_bad)]])
@@ -110,7 +127,8 @@ def flow_from_pairs(
             )
 
         flow = require(~is_bad.any(), message, flow)
-    return jnp.where(along_rows(counts > 0, flow), flow, jnp.asarray(missing, flow.dtype))
+    is_named = np.bincount(edges, minlength=len(flow)) > 0
+    return jnp.where(along_rows(is_named, flow), flow, jnp.asarray(missing, flow.dtype))
 
 
 def flow_to_pairs(complex: Complex, flow: Any, pairs: Any, *, named: bool | None = None) -> Array:

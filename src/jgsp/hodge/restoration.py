@@ -15,9 +15,10 @@ from jgsp.engine.solve import least_norm
 from jgsp.engine.tracing import known as value_of
 from jgsp.engine.tracing import require
 from jgsp.filters import Tikhonov, apply
+from jgsp.filters.approximation import TOLERANCES
 from jgsp.hodge.boundaries import gradient
 from jgsp.hodge.complex import Complex, check_complex
-from jgsp.hodge.decomposition import TOLERANCES, check_finite
+from jgsp.hodge.decomposition import check_finite
 from jgsp.hodge.filters import Filter
 from jgsp.hodge.operators import Part, laplacian
 from jgsp.hodge.unions import refuse_union

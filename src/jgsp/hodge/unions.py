@@ -88,13 +88,6 @@ def by_member(corners: np.ndarray, lengths: np.ndarray, graph: Graph) -> tuple[A
     return corners[np.argsort(ids, kind="stable")], lengths[np.argsort(firsts, kind="stable")]
 
 
-def padded_members(members: tuple[Blocks, ...], sizes: tuple[int, ...]) -> tuple[Blocks, ...]:
-    """Give the same in larger arrays, and with empty ranks added to match."""
-    ids = [blocks.ids for blocks in members] + [np.zeros(0, np.int32)] * len(sizes)
-    pairs = zip(ids, sizes, strict=False)
-    return tuple(Blocks(resize(own, size), members[0].count, size) for own, size in pairs)
-
-
 def refuse_union(complex_: "Complex", action: str) -> None:
     """Refuse what cannot treat each member on its own."""
     if complex_.num_graphs > 1:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from jgsp.engine.arguments import check_choice
 from jgsp.graphs.pairs import pair_keys
+from jgsp.hodge.flows import merged
 from jgsp.io.atomic import PathLike
 from jgsp.io.files import read_text, reading
 from jgsp.io.names import Directory, graph_of
@@ -63,7 +64,9 @@ def read_flows(
                 f"{names[listed[row, 1]]!r}, which is no edge. Correct it, or remove it."
             )
         signs = np.where(edges[places, 0] == nodes[:, 0], 1, -1)
-        flows = _merged(table, places, signs, values, len(edges), duplicates)
+        flows = np.stack(
+            [_flow(table, v, places, signs, len(edges), duplicates) for v in values.T], 1
+        )
         index = pd.MultiIndex([directory.names] * 2, edges.T, names=["source", "target"])
         if missing is None and np.isnan(flows).any():
             raise ValueError(
@@ -82,21 +85,19 @@ def _places(edges: np.ndarray, pairs: np.ndarray, size: int) -> np.ndarray:
     return np.where((pairs < 0).any(axis=1), -1, index.get_indexer(wanted))
 
 
-def _merged(
-    table: Table, places: np.ndarray, signs: np.ndarray, values: Any, size: int, rule: str | None
+def _flow(
+    table: Table, values: Any, places: np.ndarray, signs: np.ndarray, size: int, rule: str | None
 ) -> np.ndarray:
-    signed = signs[:, None] * values
-    groups = pd.DataFrame(signed).groupby(places)
-    merged = groups.sum(min_count=1) if rule == "sum" else groups.mean()
-    flows = merged.reindex(range(size)).to_numpy(copy=True)
-    if rule is None:
-        counts, balance = np.bincount(places)[places], np.bincount(places, signs)[places]
-        differs = ((signed != flows[places]) & ~np.isnan(signed)).any(axis=1)
-        is_bad = (counts > 2) | ((counts == 2) & (differs | (balance != 0)))
-        if is_bad.any():
-            first, second = np.flatnonzero(places == places[is_bad.argmax()])[:2].tolist()
-            raise ValueError(
-                f"lines {table.line(first)} and {table.line(second)} are on one edge, and are not "
-                'exact opposites. Pass duplicates="sum" for the net flow, or "mean" to average.'
-            )
-    return flows
+    """Put a column's values on their edges, and NaN on those that get none."""
+    rows = np.flatnonzero(~np.isnan(values))
+    edges = places[rows]
+    flow, is_bad = merged(
+        values[rows], edges, signs[rows], size, rule, lambda v, e, n: np.bincount(e, v, n)
+    )
+    if is_bad is not None and is_bad.any():
+        first, second = rows[edges == edges[is_bad.argmax()]][:2].tolist()
+        raise ValueError(
+            f"lines {table.line(first)} and {table.line(second)} are on one edge, and are not "
+            'exact opposites. Pass duplicates="sum" for the net flow, or "mean" to average.'
+        )
+    return np.where(np.bincount(edges, minlength=size), flow, np.nan)

@@ -16,6 +16,7 @@ from jgsp.engine.arrays import working_dtype
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.segments import spread
 from jgsp.engine.tracing import nan_unless
+from jgsp.filters.approximation import TOLERANCES
 from jgsp.graphs.graph import Graph
 from jgsp.nn.arcs import Arcs, require_of_each
 from jgsp.nn.features import Linear, as_features, is_sparse
@@ -141,7 +142,7 @@ class FixedPointNetwork(nnx.Module):
 
     def _states(self, arcs: Arcs, transition: Step) -> Array:
         dtype = arcs.weights.dtype
-        tol = checked_tolerance(self.tol, dtype, 1e-5, 1e-10)
+        tol = checked_tolerance(self.tol, dtype, *TOLERANCES)
         needed = math.log(tol / 2) / math.log(max(self.contraction, 0.1))
         limit = self.max_iterations or 2 * math.ceil(needed) + 2
         start = jnp.zeros((arcs.num_nodes, self.state_features), dtype)

@@ -1,50 +1,30 @@
 """Restoring, sampling and describing signals; learning and reducing graphs."""
 
-from jgsp.signal.features import (
-    PowerSpectrum,
-    atom_norms,
-    graphwave,
-    heat_kernel_signature,
-    neighbourhood_degree,
-    power_spectral_density,
-    scattering,
-    spectrogram,
-)
-from jgsp.signal.learning import learn_graph, learn_weights
-from jgsp.signal.reduction import (
-    Coarsening,
-    Pyramid,
-    PyramidCoefficients,
-    coarsen,
-    contract,
-    effective_resistance,
-    kron_pyramid,
-    kron_reduce,
-    pyramid_analysis,
-    pyramid_synthesis,
-    resistance_matrix,
-    sketch_resistances,
-    sparsify,
-    tree_pyramid,
-)
-from jgsp.signal.restoration import (
-    Labelling,
-    denoise_tikhonov,
-    denoise_total_variation,
-    denoise_wavelets,
-    denoise_wiener,
-    interpolate,
-    propagate_labels,
-    undetermined,
-)
-from jgsp.signal.sampling import (
+from jgsp.signal.features.energies import atom_norms, heat_kernel_signature, spectrogram
+from jgsp.signal.features.power import PowerSpectrum, power_spectral_density
+from jgsp.signal.features.roles import graphwave, neighbourhood_degree
+from jgsp.signal.features.scattering import scattering
+from jgsp.signal.learning.graphs import learn_graph, learn_weights
+from jgsp.signal.reduction.coarsening import Coarsening, coarsen, contract
+from jgsp.signal.reduction.distances import resistance_matrix
+from jgsp.signal.reduction.kron import kron_reduce
+from jgsp.signal.reduction.multiresolution import Pyramid, kron_pyramid, tree_pyramid
+from jgsp.signal.reduction.pyramid import PyramidCoefficients, pyramid_analysis, pyramid_synthesis
+from jgsp.signal.reduction.resistance import effective_resistance, sketch_resistances
+from jgsp.signal.reduction.sparsification import sparsify
+from jgsp.signal.restoration.labels import Labelling, propagate_labels
+from jgsp.signal.restoration.shrinkage import denoise_wavelets, denoise_wiener
+from jgsp.signal.restoration.smoothing import denoise_tikhonov, interpolate, undetermined
+from jgsp.signal.restoration.variation import denoise_total_variation
+from jgsp.signal.sampling.bandlimited import reconstruct_bandlimited
+from jgsp.signal.sampling.sensors import (
     coherence,
     greedy_sensors,
     random_sensors,
-    reconstruct_bandlimited,
     sampling_probabilities,
 )
-from jgsp.signal.time_vertex import inverse_joint_fourier, joint_filter, joint_fourier
+from jgsp.signal.time_vertex.filtering import joint_filter
+from jgsp.signal.time_vertex.transform import inverse_joint_fourier, joint_fourier
 
 __all__ = [
     "Coarsening",

@@ -16,11 +16,11 @@ from jgsp.filters import Heat, gabor
 from jgsp.filters.designs import Design
 from jgsp.filters.estimates import _probes
 from jgsp.filters.response import Response, as_response, register
-from jgsp.filters.routes import Options, operator_of, resolved
+from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import as_operator
 from jgsp.signal.features import sweeps
-from jgsp.signal.restoration.inputs import operator_or_basis
+from jgsp.signal.inputs import operator_or_basis
 from jgsp.spectral import Basis
 from jgsp.spectral.exact import evaluation_points
 
@@ -41,7 +41,7 @@ def row_energies(
     bank: Response, operator: Any, key: Any, samples: int | None, options: dict[str, Any]
 ) -> Array:
     """Give the squared norm of each row of each filter's matrix, or estimate it."""
-    size = operator_of(operator := resolved(operator, bank, Options(**options))).size
+    size = operator_of(operator).size
     operator = sweeps.prepared(bank, operator, options)
     whole = operator_of(operator)
     filtered, basis = sweeps.planned(bank, operator, whole.dtype, options)

@@ -18,7 +18,7 @@ from jgsp.filters.routes import operator_of
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, as_operator, laplacian
 from jgsp.signal.features import sweeps
-from jgsp.signal.restoration.inputs import complete
+from jgsp.signal.inputs import complete
 
 _MOST_SCALES, _MOST_LAYERS = 24, 8
 

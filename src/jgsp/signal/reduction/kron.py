@@ -16,7 +16,7 @@ from jgsp.graphs.pairs import pair_keys, ranges
 from jgsp.operators import laplacian
 from jgsp.signal.reduction.circuits import components, conductances, links, rewired, summed
 from jgsp.signal.reduction.elimination import Elimination, eliminated, entries_of
-from jgsp.signal.restoration import interpolate
+from jgsp.signal.restoration.smoothing import interpolate
 
 REMEDY = (
     "Keep fewer nodes, or nodes that cut the rest into small pieces. "

@@ -14,7 +14,7 @@ from jgsp.filters import Tikhonov, apply
 from jgsp.filters.response import as_response
 from jgsp.operators import Operator, laplacian
 from jgsp.signal.reduction.multiresolution import Pyramid
-from jgsp.signal.restoration import interpolate
+from jgsp.signal.restoration.smoothing import interpolate
 
 
 class PyramidCoefficients(NamedTuple):

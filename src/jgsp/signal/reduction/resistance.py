@@ -11,6 +11,7 @@ from jgsp.engine.arguments import checked_tolerance, count
 from jgsp.engine.arrays import as_key
 from jgsp.engine.padding import bucket, resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced, known, nan_unless
+from jgsp.filters.approximation import TOLERANCES
 from jgsp.graphs import Graph
 from jgsp.graphs.derived import _checked_nodes
 from jgsp.signal.reduction.circuits import conductances, conducting_links, live_weights
@@ -50,7 +51,7 @@ def effective_resistance(graph: Graph, pairs: Any, *, tol: float | None = None) 
         [1.0, inf]
     """
     weights = conductances(graph, "effective_resistance")
-    tol = checked_tolerance(tol, weights.dtype, 1e-5, 1e-10)
+    tol = checked_tolerance(tol, weights.dtype, *TOLERANCES)
     pairs, shape, is_node = _checked_pairs(graph, pairs)
     with eager_unless_traced(graph.edges, weights, pairs):
         if not is_traced((graph.edges, weights, pairs)):

@@ -17,7 +17,7 @@ from jax import Array, lax
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import SMALL
-from jgsp.engine.preconditioners import MAX_DEGREE, smoother
+from jgsp.engine.preconditioners import MAX_DEGREE, cycle, cycle_degree, smoother
 from jgsp.engine.series import product
 from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.solve import Descent, Linear, descend
@@ -112,8 +112,9 @@ def _inverse(
         degree = jnp.clip(jnp.sqrt(length), 6, MAX_DEGREE).astype(jnp.int32)
         smooth, cost = partial(smoother, walk, 2.0, degree), degree + 1
         if coarse is not None:
-            smooth = partial(lax.cond, is_far, partial(coarse.cycle, walk, mass), smooth)
-            cost = jnp.where(is_far, 2 * coarse.degree + 3, cost)
+            two_level = partial(cycle, walk, mass, coarse.radius, coarse.solve)
+            smooth = partial(lax.cond, is_far, two_level, smooth)
+            cost = jnp.where(is_far, 2 * cycle_degree(coarse.radius) + 3, cost)
         end = descend(multiply, smooth, b, budget // cost, is_unmet, metric=lambda v: metric * v)
         return end, end.steps * cost
 

@@ -9,15 +9,8 @@ from jax import Array, lax
 from jgsp.engine.arrays import inner, matmul
 from jgsp.engine.layout import NOWHERE, SLICE
 from jgsp.engine.matrix import Matrix
-from jgsp.engine.preconditioners import (
-    MAX_DEGREE,
-    _inverse_factor,
-    _residual,
-    cluster_count,
-    smoother,
-)
+from jgsp.engine.preconditioners import cluster_count, inverse_factor
 from jgsp.engine.segments import total
-from jgsp.engine.series import product
 
 
 class Coarse(NamedTuple):
@@ -43,24 +36,13 @@ class Coarse(NamedTuple):
         tails = jnp.concatenate([layout.at_rows(ids).ravel(), ids])
         heads = jnp.concatenate([layout.at_columns(ids).ravel(), jnp.zeros_like(ids)])
         weights = jnp.concatenate([-laplacian.entries.ravel() / 2, springs])
-        # Two batched LAPACK calls at once can block XLA's threads.
-        invert = jax.custom_batching.sequential_vmap(_inverse_factor)
-        factor = invert(jnp.ones((count, count), bool), tails, heads, weights)
+        factor = inverse_factor(jnp.ones((count, count), bool), tails, heads, weights)
         return cls(ids, radius, factor - factor[:, :1])
 
-    @property
-    def degree(self) -> Array:
-        """That of the smoother, which each cycle runs twice."""
-        return jnp.minimum(4 * self.radius + 1, MAX_DEGREE).astype(jnp.int32)
-
-    def cycle(self, walk: Matrix, mass: Array, b: Array) -> Array:
-        """Roughly invert a ``walk`` that these masses make the symmetric system."""
-        left = _residual(walk, 2.0, self.degree, b)
-        # Steps between clusters hold more energy than the slopes that smoothing turns them into.
-        sums = (1 + 2.5 * self.radius) * total(mass * left, self.ids, len(self.factor))
-        x = inner(self.factor, matmul(self.factor, sums))
-        x = x.at[self.ids].get(mode="fill", fill_value=0)
-        return x + smoother(walk, 2.0, self.degree, b + left - product(walk, x))
+    def solve(self, b: Array) -> Array:
+        """Give the best solution that is constant on each cluster."""
+        x = inner(self.factor, matmul(self.factor, total(b, self.ids, len(self.factor))))
+        return x.at[self.ids].get(mode="fill", fill_value=0)
 
 
 def _grown(laplacian: Matrix, count: int) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ from jgsp.filters.frames import invert
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.operators import Operator
-from jgsp.signal.restoration.inputs import complete, non_negative, operator_or_basis
+from jgsp.signal.inputs import complete, non_negative, operator_or_basis
 
 Rule = Literal["soft", "hard"]
 

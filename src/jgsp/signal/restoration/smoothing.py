@@ -23,8 +23,7 @@ from jgsp.filters import Tikhonov, apply
 from jgsp.filters.approximation import TOLERANCES
 from jgsp.filters.routes import operator_of
 from jgsp.operators import Operator
-from jgsp.signal.restoration.anchored import solve_anchored
-from jgsp.signal.restoration.inputs import (
+from jgsp.signal.inputs import (
     as_laplacian,
     as_mask,
     combinatorial,
@@ -35,6 +34,7 @@ from jgsp.signal.restoration.inputs import (
     operator_or_basis,
     readings,
 )
+from jgsp.signal.restoration.anchored import solve_anchored
 from jgsp.signal.restoration.shrinkage import less_noise
 
 MAX_STEPS = 200_000

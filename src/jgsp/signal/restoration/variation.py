@@ -14,7 +14,7 @@ from jgsp.engine.segments import spread, total
 from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.tracing import departure
 from jgsp.signal.host import on_host
-from jgsp.signal.restoration.inputs import as_laplacian, combinatorial, complete, non_negative
+from jgsp.signal.inputs import as_laplacian, combinatorial, complete, non_negative
 
 
 def denoise_total_variation(operator: Any, x: Any, strength: Any) -> Array:

@@ -12,7 +12,7 @@ from jgsp.engine.arrays import as_signal, inner, matmul, widened
 from jgsp.engine.padding import bucket, resize
 from jgsp.engine.tracing import array_module, in_any_member, nan_unless, require
 from jgsp.engine.tracing import known as value_of
-from jgsp.signal.restoration.inputs import for_each_mask, live_nodes, readings
+from jgsp.signal.inputs import for_each_mask, live_nodes, readings
 from jgsp.signal.sampling.sensors import check_enough, orthonormal
 from jgsp.spectral.basis import Basis, in_precision_of
 

@@ -12,7 +12,7 @@ from jgsp.engine import arguments
 from jgsp.engine.arrays import as_key, inner, matmul
 from jgsp.engine.padding import SMALL, bucket, in_numpy_if_small, resize
 from jgsp.engine.tracing import array_module, is_traced, known
-from jgsp.signal.restoration.inputs import live_nodes
+from jgsp.signal.inputs import live_nodes
 from jgsp.spectral.basis import Basis, single
 
 TIE = 1e-4
