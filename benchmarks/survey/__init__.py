@@ -1,5 +1,5 @@
 """Every public feature, through each interface, at three sizes: what is slow comes out on top."""
 
-from benchmarks.survey.report import run
+from benchmarks.survey.runner import run
 
 __all__ = ["run"]

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from inspect import signature
 from pkgutil import resolve_name
 
-TRACED, PEERS = "jit grad vmap", ("PyGSP", "SciPy", "NetworkX", "sklearn", "TopoNetX", "PyG")
+TRACED = "jit grad vmap"
+PEERS = ("PyGSP", "SciPy", "NetworkX", "sklearn", "TopoNetX", "PyG")
 CATALOGUE = {}
 
 
@@ -34,11 +35,12 @@ class Entry:
     """A function of inputs; or the inputs' names, to be passed to the public function."""
     ways: str = ""
     """The interfaces beside an eager call; or "command"."""
-    usual: int = 10_000
+    usual: int | None = 10_000
+    """The usual number of nodes; or None, if the input has a size of its own."""
     growth: float = 1
     """The power of the size that the time is expected to follow."""
     raced: bool = False
-    """Whether another section races it, which leaves only the tiny size to race here."""
+    """Whether another section races it at the usual size."""
     view: object = None
     """What of the answers must agree, if not all."""
     tol: float = 1e-3

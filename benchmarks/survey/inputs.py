@@ -1,14 +1,17 @@
 """The inputs that entries ask for by name. Each is made once, from those that its maker names."""
 
+import os
+from pathlib import Path
+
 import jax.numpy as jnp
 import numpy as np
 from scipy.spatial import Delaunay
 
 import jgsp
-from benchmarks import peers
-from benchmarks.survey.entries import needs, nx, torch
+from benchmarks.survey.entries import Lazy, needs, nx, torch
 
 CHANNELS, PAIRS = 7, 12
+peers = Lazy("benchmarks.peers")
 
 
 def random():
@@ -16,7 +19,7 @@ def random():
 
 
 def noise(*shape):
-    return jnp.asarray(random().standard_normal(shape, np.float32))
+    return jnp.asarray(random().standard_normal(shape))
 
 
 def _surface(n):
@@ -66,8 +69,9 @@ MAKERS = {
     "full": lambda L: jgsp.fourier_basis(L),
     "heat": lambda: jgsp.filters.Heat(1.5),
     "bank": lambda top: jgsp.filters.mexican_hat(top, 5),
-    "x": lambda n: noise(n, CHANNELS),
-    "y": lambda points: jnp.float32(np.sin(3 * points[:, 0])) + 0.2 * noise(len(points)),
+    "channels": lambda: CHANNELS,
+    "x": lambda n, channels: noise(n, channels),
+    "y": lambda points: jnp.asarray(np.sin(3 * points[:, 0])) + 0.2 * noise(len(points)),
     "labels": lambda points: np.int32(1.5 * points[:, 0]),
     "known": lambda n: np.arange(n) % 5 == 0,
     "seen": lambda known: np.flatnonzero(known),
@@ -97,12 +101,62 @@ MAKERS = {
 }
 
 
+def data_file(name):
+    """Find a file of real data. The survey downloads nothing."""
+    return Path(os.environ["JGSP_DATA"], name).resolve(strict=True)
+
+
+def _given(make):
+    """Take the largest component of a graph that has a size of its own."""
+
+    def graph():
+        labels = jgsp.connected_components(whole := make().undirected())
+        return jgsp.graphs.subgraph(whole, labels == np.bincount(labels).argmax())
+
+    return {"graph": graph, "n": lambda graph: graph.num_nodes}
+
+
+def _read(name):
+    return _given(lambda: jgsp.read_graph(data_file(name)))
+
+
+def _uneven(points):
+    graph = jgsp.graphs.knn(points, 7)
+    return graph.with_weights(10 ** random().uniform(-3, 0, graph.num_edges))
+
+
+CASES = {
+    "roads": _read("sensors/minnesota.mat"),
+    "coauthors": _read("files/ca-GrQc.txt"),
+    "mesh": {
+        "mesh": lambda: jgsp.read_mesh(data_file("files/spot.obj")),
+        "graph": lambda mesh: mesh.graph,
+        "n": lambda mesh: mesh.num_nodes,
+    },
+    "star": {"graph": lambda n: jgsp.graphs.star(n)},
+    "path": {"graph": lambda n: jgsp.graphs.path(n)},
+    "uneven weights": {"graph": _uneven},
+    "float64": {},
+    **{f"{count} channels": {"channels": lambda count=count: count} for count in (3, 100, 1433)},
+}
+"""Odd inputs: what each changes in the usual one, a weighted cloud of points in a box."""
+COSTLY = {"graph", "L", "top", "basis", "full", "clouds", "faces", "mesh", "network"}
+_kept = {}
+
+
 class Inputs(dict):
-    def __init__(self, makers, **given):
-        super().__init__(given)
-        self.makers = MAKERS | makers
+    def __init__(self, makers, size, case=None):
+        self.makers = MAKERS | {"n": lambda: size} | makers | CASES.get(case, {})
+        self.kept = _kept.setdefault((size, case), {})
 
     def __missing__(self, name):
-        maker = self.makers[name]
-        self[name] = maker(*(self[need] for need in needs(maker)))
-        return self[name]
+        maker, store = self.makers[name], self.kept if name in COSTLY else {}
+        arguments = [self[need] for need in needs(maker)]
+        if name not in store:
+            store[name] = maker(*arguments)
+        return self.setdefault(name, store[name])
+
+    def work(self):
+        """Count the nodes and edges of the input that was made, once for each channel."""
+        graph = self["mesh"].graph if "mesh" in self else self.get("graph")
+        return None if graph is None else (graph.num_nodes + graph.num_edges) * self["channels"]

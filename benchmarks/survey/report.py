@@ -1,109 +1,156 @@
-"""Running the entries one after another, and printing them with the worst first."""
+"""Turning the measurements into one long table, and a summary with the worst first."""
 
-import hashlib
-import json
-import multiprocessing
-import os
-import signal
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections import Counter
 
-import jgsp
+import numpy as np
+
 from benchmarks.measure import row
-from benchmarks.survey.catalogue import CATALOGUE
-from benchmarks.survey.worker import SIZES, survey
+from benchmarks.survey.catalogue import JOBS
 
-CAP_SECONDS, WORST, LEAST_MB = 90, 30, 2
-# Workers are forked with these loaded, so a first call counts compiling but not importing.
-LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "torch_geometric"]
-TIMES = ["First s", "Tiny ms", "Usual ms", "Tenfold ms", "Time growth", "Over expected"]
-COLUMNS = ["Feature", "Way", "Usual size", *TIMES, "Tenfold MB", "MB growth", "Compiles anew"]
-COLUMNS += ["Peer", "Peer tiny ms", "Tiny ratio", "Peer usual ms", "Usual ratio"]
-RANKINGS = {"Usual ratio": 1, "Tiny ratio": 1, "Over expected": -1, "MB growth": -1, "First s": -1}
+WORST, SIZES = 8, ("tiny", "usual", "tenfold")
+# Below these, a ratio shows only noise or the allocator's rounding.
+LEAST_MS, LEAST_MB = 20, 4
+COLUMNS = ["Feature", "Way", "Size", "First call s", "ms", "MB", "Peer", "Peer ms", "Ratio"]
 
 
-def _folder(*settings):
-    """Results are kept only for the code and the settings that gave them."""
-    here, digest = Path(__file__).parent, hashlib.sha256(repr(settings).encode())
-    for file in sorted([*Path(jgsp.__file__).parent.rglob("*.py"), *here.rglob("*.py")]):
-        digest.update(file.read_bytes())
-    return here.parents[1] / "build" / "survey" / digest.hexdigest()[:12]
+def _rows(results, clock):
+    """Give a row for each of our own measurements, beside the fastest peer that agreed."""
+    rows, which = {}, int(clock == "cpu")
+    for job, cells in results.items():
+        peers = JOBS[job][0].peers
+        for way, size, cell in _flat(cells):
+            if way in peers or "steady" not in cell:
+                continue
+            line = {"Feature": job, "Way": way, "Size": size, "work": cell["work"]}
+            line |= {"First call s": cell["first"][which], "ms": 1e3 * cell["steady"][which]}
+            line["MB"] = cell["MB"]
+            rivals = [
+                (1e3 * theirs["steady"][which], peer + ", stopped" * ("stopped" in theirs))
+                for peer, at, theirs in _flat(cells)
+                if peer in peers and at == size and "steady" in theirs and way in ("eager", "jit")
+            ]
+            if rivals:
+                line["Peer ms"], line["Peer"] = min(rivals)
+                line["Ratio"] = line["Peer ms"] / line["ms"]
+            rows[job, way, size] = line
+    return rows
 
 
-def _measure(name, usual, full, file):
-    context, unfinished = multiprocessing.get_context("forkserver"), file.with_suffix(".part")
-    context.set_forkserver_preload([survey.__module__, *LOADED])
-    with TemporaryDirectory() as scratch:
-        process = context.Process(target=survey, args=(name, usual, full, unfinished, scratch))
-        process.start()
-        try:
-            process.join(CAP_SECONDS * (3 if full else 1))
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.join()
-    unfinished.replace(file)
+def _flat(cells):
+    for who, sizes in (cells or {}).items():
+        for size, cell in sizes.items():
+            yield who, size, cell
 
 
-def _over(a, b):
-    return a / b if a and b else None
+def _shown(value):
+    if isinstance(value, float):
+        return f"{value:.3g}" if value < 999 else round(value)
+    return "" if value is None else value
 
 
-def _rows(entry, usual, result, clock):
-    def cell(who, size, key):
-        return result.get(who, {}).get(size, {}).get(key)
-
-    def ms(who, size):
-        return (clocks := cell(who, size, "steady")) and 1e3 * clocks[clock]
-
-    for way in (who for who in result if who not in entry.peers):
-        firsts = [clocks[clock] for size in SIZES[:2] if (clocks := cell(way, size, "first"))]
-        growth = _over(ms(way, "tenfold"), ms(way, "usual"))
-        small, large = cell(way, "usual", "MB"), cell(way, "tenfold", "MB")
-        anew = "each call" if cell(way, "tiny", "repeats") else cell(way, "resized", "compilations")
-        cells = [entry.name, way, usual, firsts[0] if firsts else None]
-        cells += [*(ms(way, size) for size in SIZES), growth, _over(growth, 10**entry.growth)]
-        cells += [large, _over(large, max(small or 0, LEAST_MB)), anew]
-        peers, labels = entry.peers if way in ("eager", "jit") else (), {}
-        for size in SIZES[:2]:
-            best = min((p for p in peers if ms(p, size)), key=lambda p: ms(p, size), default=None)
-            cells += [ms(best, size), _over(ms(best, size), ms(way, size))]
-            labels[best and best + " (stopped)" * bool(cell(best, size, "stopped"))] = None
-        cells.insert(-4, ", ".join(filter(None, labels)))
-        yield dict(zip(COLUMNS, cells, strict=True))
+def _print(lines, columns):
+    row(*columns, heading=True)
+    for line in lines:
+        row(*(_shown(line.get(column)) for column in columns))
 
 
-def _print(cells):
-    shown = (
-        (f"{c:.3g}" if c < 999 else round(c)) if isinstance(c, float) else c for c in cells.values()
+def _worst(title, lines, *columns, lowest=False):
+    """Rank by the last column."""
+    if lines := sorted(lines, key=lambda line: line[columns[-1]], reverse=not lowest):
+        print(f"\n**{title}**\n")
+        _print(lines[:WORST], ["Feature", *columns])
+
+
+def _growths(rows):
+    for (job, way, size), large in rows.items():
+        if size == "tenfold" and (small := rows.get((job, way, "usual"))):
+            growth, expected = large["ms"] / small["ms"], 10 ** JOBS[job][0].growth
+            yield large | {
+                "Growth": growth,
+                "Expected": expected,
+                "Over expected": growth / expected,
+                "MB growth": large["MB"] / max(small["MB"], LEAST_MB),
+            }
+
+
+def _slowdowns(rows):
+    for (job, way, size), odd in rows.items():
+        entry, case = JOBS[job]
+        if case and odd["work"] and (usual := rows.get((entry.name, way, size))):
+            yield odd | {"Slowdown": odd["ms"] / usual["ms"] * usual["work"] / odd["work"]}
+
+
+def _against_eager(rows, ways):
+    for (job, way, size), line in rows.items():
+        if way in ways and (eager := rows.get((job, "eager", size))):
+            ratio = line["ms"] / eager["ms"]
+            yield line | {"Eager ms": eager["ms"], "Over eager": ratio, "Eager over jit": 1 / ratio}
+
+
+def _compilations(results):
+    for job, cells in results.items():
+        counts = {size: c.get("compilations", 0) for who, size, c in _flat(cells) if who == "eager"}
+        resized = counts.pop("resized", 0)
+        if resized or any(counts.values()):
+            yield {"Feature": job, "At a new size": resized, "At each call": max(counts.values())}
+
+
+def _counts(results, rows):
+    ways = Counter(way for _, way, _ in rows)
+    odd = sum(bool(JOBS[job][1]) for job, cells in results.items() if cells)
+    done = sum(map(bool, results.values()))
+    print(f"{done - odd} entries, and {odd} runs on odd inputs, gave {len(rows):,} timings:")
+    print(", ".join(f"{count} {way}" for way, count in ways.most_common()) + ".")
+    if left := len(results) - done:
+        print(f"{left} more are still to run.")
+    for size in SIZES[:2]:
+        lines = (line for line in rows.values() if (line["Way"], line["Size"]) == ("eager", size))
+        if ratios := [line["Ratio"] for line in lines if "Ratio" in line]:
+            print(
+                f"At the {size} size, {sum(r >= 1 for r in ratios)} of {len(ratios)} eager calls "
+                f"beat their fastest peer; the median ratio is {np.median(ratios):.2g}."
+            )
+    anew = list(_compilations(results))
+    repeated = [line["Feature"] for line in anew if line["At each call"]]
+    print(f"{len(anew)} eager calls compile when the graph gains a node.")
+    print(f"These compile at each call: {', '.join(repeated) or 'none'}.")
+
+
+def table(results, clock):
+    _print(_rows(results, clock).values(), COLUMNS)
+
+
+def summary(results, clock):
+    rows = _rows(results, clock)
+    _counts(results, rows)
+    growths = list(_growths(rows))
+    slow = (line for line in growths if line["ms"] > LEAST_MS)
+    _worst("Time at ten times the size", slow, "ms", "Growth", "Expected", "Over expected")
+    linear = (line for line in growths if line["Expected"] == 10)
+    _worst("Memory at ten times the size, where ten is expected", linear, "MB", "MB growth")
+    _worst(
+        "Odd inputs, by time for each node, edge and channel", _slowdowns(rows), "ms", "Slowdown"
     )
-    row(*("" if c is None else c for c in shown))
-
-
-def run(sizes=(None,), names=(), full=False, again=False, folder=None, clock="wall"):
-    """The first of ``sizes`` replaces every entry's usual size."""
-    folder, rows, faults = (folder or _folder(sizes[0], full)).resolve(), [], []
-    folder.mkdir(parents=True, exist_ok=True)
-    row(*COLUMNS, heading=True)
-    for name, entry in CATALOGUE.items():
-        if names and not any(part in name for part in names):
-            continue
-        file = folder / f"{name.replace(' ', '-')}.json"
-        if again or not file.exists():
-            _measure(name, sizes[0], full, file)
-        result = json.loads(file.read_text())
-        for cells in _rows(entry, sizes[0] or entry.usual, result, int(clock == "cpu")):
-            rows.append(cells)
-            _print(cells)
-        for who, cells in result.items():
-            faults += [(name, who, size, c["fault"]) for size, c in cells.items() if "fault" in c]
-    for column, sign in RANKINGS.items():
-        print(f"\nThe worst by {column!r}:\n")
-        row(*COLUMNS, heading=True)
-        ranked = sorted((r for r in rows if r[column]), key=lambda r: sign * r[column])
-        for cells in ranked[:WORST]:
-            _print(cells)
-    print(f"\n{len(faults)} measurements failed.\n")
-    for fault in faults:
-        print("- {}, {}, {}: {}".format(*fault))
+    longest = sorted(rows.values(), key=lambda line: line["First call s"] - line["ms"] / 1e3)
+    waits = {
+        line["Feature"]: line | {"Extra s": line["First call s"] - line["ms"] / 1e3}
+        for line in longest
+    }
+    _worst("First calls", waits.values(), "Way", "Size", "First call s", "Extra s")
+    for size in SIZES[:2]:
+        raced = (
+            r for r in rows.values() if "Ratio" in r and (r["Way"], r["Size"]) == ("eager", size)
+        )
+        title = f"The fastest peer's time over an eager call's, at the {size} size"
+        _worst(title, raced, "ms", "Peer", "Peer ms", "Ratio", lowest=True)
+    compiled = (line | {"jit ms": line["ms"]} for line in _against_eager(rows, ["jit"]))
+    _worst("Eager calls beside jit", compiled, "Size", "Eager ms", "jit ms", "Eager over jit")
+    transformed = _against_eager(rows, ["grad", "vmap"])
+    _worst("A gradient, or a batch of four", transformed, "Way", "ms", "Eager ms", "Over eager")
+    faults = [
+        f"- {job}, {who}, {size}: {cell['fault']}"
+        for job, cells in results.items()
+        for who, size, cell in _flat(cells)
+        if "fault" in cell
+    ]
+    print(f"\n**{len(faults)} measurements failed**", *(["", *faults] if faults else []), sep="\n")

@@ -1,7 +1,7 @@
-"""Measuring one entry, in a process of its own."""
+"""Measuring entries, in a process that can be stopped."""
 
 import ctypes
-import json
+import gc
 import logging
 import os
 import resource
@@ -21,14 +21,20 @@ from scipy import sparse
 
 import jgsp
 from benchmarks.measure import peak_megabytes, ready
-from benchmarks.survey.catalogue import CATALOGUE
+from benchmarks.survey.catalogue import JOBS
 from benchmarks.survey.entries import needs
 from benchmarks.survey.inputs import Inputs
 
-TINY, BATCH, STEADY_SECONDS, PEER_SECONDS, MOST_BYTES = 100, 4, 0.1, 3, 10e9
-SIZES = ("tiny", "usual", "tenfold")
+TINY, BATCH, MOST_BYTES = 100, 4, 12e9
+STEADY_SECONDS, SLOW_SECONDS, PEER_SECONDS = 0.02, 0.2, 1
 # Each cell costs a compilation. An eager call at a large size shows what jit would.
-PLAN = {"jit": ["usual"], "grad": ["usual", "tenfold"], "vmap": ["tiny"]}
+PLAN = {
+    "eager": ["tiny", "usual", "tenfold"],
+    "jit": ["tiny"],
+    "grad": ["usual"],
+    "vmap": ["usual"],
+    "command": ["usual", "tenfold"],
+}
 SIGNALS, ORDERS = ("x", "y", "flow", "c"), (10, 20, 30, 50, 100, 200, 400)
 REWEIGHTED = {
     "graph": ("graph", lambda graph: graph),
@@ -76,7 +82,7 @@ def contestant(entry, way, inputs):
     arguments = [inputs[name] for name in names]
     if way == "command":
         words = [sys.executable, "-c", COMMAND, *function(*arguments).split()]
-        return partial(subprocess.run, words, check=True, capture_output=True)
+        return partial(subprocess.run, words, check=True, capture_output=True, text=True)
     return ready(jax.jit(function) if way == "jit" else function, *arguments)
 
 
@@ -97,20 +103,24 @@ def _steady(run):
     return list(np.median(calls, axis=0))
 
 
-def _measured(way, run):
-    """Give the answer, and its cost: wall and CPU seconds, added megabytes and compilations."""
+def _watched(run):
+    """Give the answer, and the call's wall and CPU seconds, added megabytes and compilations."""
     compilations.clear()
-    answer, first = _timed(run)
-    if way == "command":
-        peak = int(Path("status").read_text().split("VmHWM:")[1].split()[0]) // 1000
-        return answer, {"first": list(first), "steady": list(first), "MB": peak}
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Brings the peak down to what is in use.
-    before, compiled = peak_megabytes(), len(compilations)
-    second = list(_timed(run)[1])
-    cost = {"MB": peak_megabytes() - before, "repeats": len(compilations) - compiled}
-    steady = _steady(run) if second[0] < 5 * STEADY_SECONDS else second
-    return answer, cost | {"first": list(first), "steady": steady}
+    before, (answer, seconds) = peak_megabytes(), _timed(run)
+    return answer, list(seconds), peak_megabytes() - before, len(compilations)
+
+
+def _measured(way, run, size):
+    answer, first, peak, compiled = _watched(run)
+    second = first
+    if way == "command":
+        peak = int(Path("status").read_text().split("VmHWM:")[1].split()[0]) // 1000
+    elif compiled or size == "tiny" or first[0] < SLOW_SECONDS:
+        _, second, peak, compiled = _watched(run)
+    steady = _steady(run) if second[0] < SLOW_SECONDS / 2 else second
+    return answer, {"first": first, "steady": steady, "MB": peak, "compilations": compiled}
 
 
 def _numbers(answer):
@@ -144,12 +154,44 @@ def _raced(entry, peer, inputs, answer):
         finally:
             signal.alarm(0)
         if (error := _error(entry, answer, theirs)) < entry.tol:
-            return {"steady": _steady(run) if first[0] < 1 else list(first)}
+            return {"steady": _steady(run) if first[0] < SLOW_SECONDS else list(first)}
     raise ValueError(f"disagrees by {error:.1e}")
 
 
-def survey(name, usual, full, file, scratch):
-    """Write after each step, so that what was measured outlasts the cap on time."""
+def _cells(job, usual, full):
+    """Yield who is measured, at which size, and a function that measures."""
+    entry, case = JOBS[job]
+    usual, ways = entry.usual and (usual or entry.usual), entry.ways.split()
+    sizes = {"usual": usual}
+    if usual and (full or not case):
+        sizes = {"tiny": TINY, "usual": usual, "tenfold": 10 * usual}
+    if "command" not in ways:
+        ways = ["eager", *(ways if full or not case else [])]
+
+    def ours(way, size, inputs, answers):
+        answers[way], cost = _measured(way, contestant(entry, way, inputs), size)
+        return cost | {"work": inputs.work()}
+
+    def resized():
+        run = contestant(entry, "eager", Inputs(entry.inputs, TINY + 1, case))
+        return {"compilations": _watched(run)[-1]}
+
+    for size, n in sizes.items():
+        inputs, answers = Inputs(entry.inputs, n, case), {}
+        for way in ways:
+            if full or size in PLAN[way]:
+                yield way, size, partial(ours, way, size, inputs, answers)
+        if "eager" in answers and size == "tiny":
+            yield "eager", "resized", resized
+        if "eager" in answers and (
+            size == "tiny" or (size == "usual" and (case or not entry.raced))
+        ):
+            for label, peer in entry.peers.items():
+                yield label, size, partial(_raced, entry, peer, inputs, answers["eager"])
+
+
+def serve(pipe, scratch, usual, full):
+    """Report each cell as it begins and ends, so that what was measured outlasts the cap."""
     os.setsid()
     os.chdir(scratch)
     resource.setrlimit(resource.RLIMIT_DATA, (int(MOST_BYTES),) * 2)
@@ -162,36 +204,16 @@ def survey(name, usual, full, file, scratch):
     )
     with suppress(KeyError):
         sys.modules["torch"].set_grad_enabled(False)
-    entry, result = CATALOGUE[name], {}
-    usual, ways = usual or entry.usual, entry.ways.split()
-
-    def step(who, size, work):
-        cell = result.setdefault(who, {})[size] = {"fault": "out of time or memory"}
-        file.write_text(json.dumps(result))
-        try:
-            cell = work()
-        except Exception as error:
-            cell = {"fault": f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"}
-        result[who][size] = cell
-        file.write_text(json.dumps(result))
-
-    def ours(way):
-        answers[way], cost = _measured(way, contestant(entry, way, inputs))
-        return cost
-
-    def resized():
-        run = contestant(entry, "eager", Inputs(entry.inputs, n=TINY + 1))
-        compilations.clear()
-        run()
-        return {"compilations": len(compilations)}
-
-    for size, n in zip(SIZES, (TINY, usual, 10 * usual), strict=True):
-        inputs, answers = Inputs(entry.inputs, n=n), {}
-        for way in ways if "command" in ways else ["eager", *ways]:
-            if full or size in PLAN.get(way, SIZES):
-                step(way, size, partial(ours, way))
-        if "eager" in answers and size == "tiny":
-            step("eager", "resized", resized)
-        if "eager" in answers and (size == "tiny" or (size == "usual" and not entry.raced)):
-            for label, peer in entry.peers.items():
-                step(label, size, partial(_raced, entry, peer, inputs, answers["eager"]))
+    while True:
+        gc.freeze()  # Or a collection would walk all that earlier entries have compiled.
+        pipe.send(None)
+        job = pipe.recv()
+        with jax.enable_x64(JOBS[job][1] == "float64"):
+            for who, size, measure in _cells(job, usual, full):
+                pipe.send((who, size, {"fault": "stopped at the cap on time, or crashed"}))
+                try:
+                    cell = measure()
+                except Exception as error:
+                    words = " ".join(str(getattr(error, "stderr", None) or error).split())
+                    cell = {"fault": f"{type(error).__name__}: {words[:200]}"}
+                pipe.send((who, size, cell))

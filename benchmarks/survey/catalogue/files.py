@@ -1,4 +1,4 @@
-"""Files, pictures and commands. Each entry has an empty folder to work in."""
+"""Files, pictures and commands. Entries work in a scratch folder."""
 
 from io import BytesIO
 from pathlib import Path
@@ -8,6 +8,7 @@ from scipy import io, sparse
 
 import jgsp
 from benchmarks.survey.entries import Lazy, add, nx
+from benchmarks.survey.inputs import data_file
 
 plot, plt, trimesh = Lazy("jgsp.plot"), Lazy("matplotlib.pyplot"), Lazy("trimesh")
 
@@ -78,6 +79,30 @@ add("load L", "path", path=lambda L: _written(jgsp.save, "saved.jgsp", L))
 add("load mesh", "path", path=lambda mesh: _written(jgsp.save, "saved.jgsp", mesh))
 
 
+def dataset(name, file, *arguments):
+    def root():
+        data_file(file)  # The loader would download a file that is missing.
+        return data_file(".")
+
+    def load(root):
+        return getattr(jgsp.datasets, name)(*arguments, root=root)
+
+    add(f"datasets.{name}", load, usual=None, root=root)
+
+
+dataset("aifb", "relational/aifb/aifb_stripped.nt.gz")
+dataset("drifters", "flows/drifters/drifters.npz")
+dataset("forex", "flows/forex/FX_1538755200.csv")
+dataset("grid_images", "filter_learning/2Dgrid.mat")
+dataset("heterophily", "heterophily/tolokers.npz", "tolokers")
+dataset("minnesota", "sensors/minnesota.mat")
+dataset("molene", "sensors/molene/gsp_molene_data.mat")
+dataset("planetoid", "planetoid/ind.cora.graph", "cora")
+dataset("traffic", "flows/tntp/Anaheim_flow.tntp", "Anaheim")
+dataset("tu", "tu/NCI1.zip", "NCI1")
+dataset("water", "flows/water/water_network.npz")
+
+
 def _rendered(drawn):
     """Most of a picture's time comes when it is saved."""
     drawn.figure.savefig(BytesIO())
@@ -124,4 +149,4 @@ command(
     "classify graphs", lambda collection: f"classify {collection} --folds 2", usual=1000, growth=2
 )
 command("explore", lambda graph_file: f"explore {graph_file}", usual=300, growth=3)
-command("demo", lambda n: f"demo --sensors {n}")
+command("demo", lambda: "demo", usual=None)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csgraph, linalg
 
 import jgsp
-from benchmarks.survey.entries import TRACED, Lazy, add, nx, pygsp
-from benchmarks.survey.inputs import noise, random
+from benchmarks.survey.entries import TRACED, Lazy, add, nx
+from benchmarks.survey.inputs import random
 
 ours, theirs, neighbors = Lazy("jgsp.graphs"), Lazy("pygsp.graphs"), Lazy("sklearn.neighbors")
 COUNTED = {"view": lambda W: W.nnz, "tol": 0.25}
@@ -170,6 +170,10 @@ def _with_incidence(G):
     return G
 
 
+def _devices():
+    return jax.sharding.Mesh(jax.devices(), "devices")
+
+
 def _rows(W):
     return lambda start, stop: W[start:stop]
 
@@ -199,8 +203,9 @@ add(
     "sharded_laplacian",
     "rows n devices",
     rows=_rows,
-    devices=lambda: jax.sharding.Mesh(jax.devices(), "devices"),
+    devices=_devices,
 )
+add("shard", "L devices", devices=_devices)
 add("degree", "graph", TRACED, SciPy=lambda W: W.sum(axis=1))
 add(
     "incidence",

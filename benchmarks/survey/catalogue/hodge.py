@@ -54,6 +54,7 @@ entry(
     "jit grad",
     c=lambda mesh: noise(sum(mesh.sizes), 3),
 )
+entry("decompose", "mesh flow", "grad")
 entry("join", "mesh ranks", "jit")
 entry("split", "mesh c", "jit", c=lambda mesh: noise(sum(mesh.sizes), 3))
 entry("fourier_basis", "mesh", usual=70, growth=3)

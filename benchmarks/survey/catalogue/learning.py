@@ -14,7 +14,7 @@ kernels, WIDE = Lazy("sklearn.gaussian_process.kernels"), (CHANNELS, 3)
 
 
 def _made(name, *arguments):
-    kind = getattr(nn, name)
+    kind = getattr(nn, name.split()[0])
     seeded = "rngs" in kind.__init__.__code__.co_varnames
     layer = kind(*arguments, **({"rngs": nnx.Rngs(0)} if seeded else {}))
     layer.eval()
@@ -49,6 +49,8 @@ def _single(layer):
 
 layer("ChebConv", *WIDE, 4, ways=TRACED)
 layer("GCNConv", *WIDE, ways=TRACED)
+for name, more in ("ChebConv", [4]), ("GCNConv", []):
+    layer(f"{name} 1433 to 100", 1433, 100, *more, ways="grad", usual=1000, channels=lambda: 1433)
 layer("SGConv", *WIDE, twin=lambda ours: (pyg.nn.SGConv(*WIDE, 2), _single(ours)))
 layer("TAGConv", *WIDE, twin=lambda ours: (pyg.nn.TAGConv(*WIDE), _each(ours)))
 layer("APPNP", twin=lambda _: (pyg.nn.APPNP(10, 0.1), []))

@@ -1,5 +1,6 @@
 """Bases, filters and estimates."""
 
+import jax
 import numpy as np
 
 import jgsp
@@ -17,6 +18,14 @@ def _eigenvalues(G, count=None):
     G._e = G._U = None
     G.compute_fourier_basis(count)
     return G.e
+
+
+@jax.jit
+@jax.grad
+def _in_weights(weights, heat, graph, x):
+    return (
+        jgsp.apply(heat, jgsp.laplacian(graph.with_weights(weights), "symmetric"), x) ** 2
+    ).sum()
 
 
 def _walks_back(index, values, n):
@@ -95,6 +104,7 @@ add(
         X, order=order
     ),
 )
+add("apply gradient", lambda heat, graph, x: _in_weights(graph.weights, heat, graph, x))
 SLICES = {"c": lambda bank, L, x: jgsp.apply(bank, L, x), "C": lambda c: np.float64(c), **BANK}
 add(
     "synthesize",
@@ -150,7 +160,16 @@ def design(name, make, peer=None, **more):
 
 
 BANKS = {"mexican_hat": "MexicanHat", "spline": "Abspline"}
-for name in "meyer simple_tight itersine half_cosine held papadakis simoncelli regular".split():
+for name in [
+    "meyer",
+    "simple_tight",
+    "itersine",
+    "half_cosine",
+    "held",
+    "papadakis",
+    "simoncelli",
+    "regular",
+]:
     BANKS[name] = name.title().replace("_", "")
 for name, peer in (BANKS | {"wave": "Wave", "expwin": "Expwin"}).items():
     design(

@@ -1,0 +1,118 @@
+"""Running the entries one after another, each under a cap on time, and keeping the results."""
+
+import hashlib
+import json
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from contextlib import redirect_stdout, suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import jgsp
+from benchmarks.measure import timed
+from benchmarks.survey import report
+from benchmarks.survey.catalogue import JOBS
+from benchmarks.survey.worker import serve
+
+CAP_SECONDS, START_SECONDS = 45, 300
+# One process serves many entries, which then share inputs and compiled code. It is replaced now
+# and then, since compiled code is never freed.
+JOBS_A_WORKER = 120
+# Workers are forked with these loaded, so a first call counts compiling but not importing.
+LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "torch_geometric"]
+
+
+class Worker:
+    def __init__(self, scratch, *settings):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([serve.__module__, *LOADED])
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, scratch, *settings))
+        self.process.start()
+        theirs.close()
+        self.jobs_left = JOBS_A_WORKER
+        if not self.pipe.poll(START_SECONDS):
+            raise TimeoutError("The survey's worker did not start.")
+        self.pipe.recv()
+
+    def measure(self, job, cap):
+        """Give the cells that were measured. One that was begun and not ended holds a fault."""
+        cells, deadline = {}, time.monotonic() + cap
+        self.pipe.send(job)
+        with suppress(EOFError):
+            while self.pipe.poll(max(deadline - time.monotonic(), 0)):
+                if (news := self.pipe.recv()) is None:
+                    self.jobs_left -= 1
+                    return cells
+                who, size, cell = news
+                cells.setdefault(who, {})[size] = cell
+        self.jobs_left = 0
+        return cells
+
+    def stop(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)  # With the command that it may be running.
+        self.process.join()
+
+
+def _folder(*settings):
+    """Results are kept only for the code and the settings that gave them."""
+    here, digest = Path(__file__).parent, hashlib.sha256(repr(settings).encode())
+    for file in sorted([*Path(jgsp.__file__).parent.rglob("*.py"), *here.rglob("*.py")]):
+        digest.update(file.read_bytes())
+    return here.parents[1] / "build" / "survey" / digest.hexdigest()[:12]
+
+
+def _measured(jobs, cap, *settings):
+    with TemporaryDirectory() as scratch:
+        worker = None
+        try:
+            for job in jobs:
+                worker = worker or Worker(scratch, *settings)
+                cells, seconds = timed(partial(worker.measure, job, cap))
+                print(f"{seconds:5.1f} s  {job}", file=sys.stderr, flush=True)
+                yield job, cells
+                if not worker.jobs_left:
+                    worker = worker.stop()
+        finally:
+            if worker:
+                worker.stop()
+
+
+def run(
+    sizes=(None,),
+    names=(),
+    full=False,
+    again=False,
+    folder=None,
+    minutes=None,
+    cap=CAP_SECONDS,
+    clock="wall",
+):
+    """The first of ``sizes`` replaces every entry's usual size."""
+    chosen = [job for job in JOBS if not names or any(fnmatchcase(job, name) for name in names)]
+    if not chosen:
+        sys.exit(f"No entry matches {', '.join(names)}. Their names are in survey/catalogue.")
+    folder = folder or _folder(sizes[0], full)
+    folder.mkdir(parents=True, exist_ok=True)
+    file, end = (
+        folder / "results.json",
+        time.monotonic() + 60 * (inf if minutes is None else minutes),
+    )
+    results = json.loads(file.read_text()) if file.exists() else {}
+    jobs = (job for job in chosen if (again or job not in results) and time.monotonic() < end)
+    for job, cells in _measured(jobs, cap * (3 if full else 1), sizes[0], full):
+        results[job] = cells
+        file.with_suffix(".part").write_text(json.dumps(results))
+        file.with_suffix(".part").replace(file)
+    results = {job: results.get(job) for job in chosen}
+    with (folder / "table.md").open("w") as table, redirect_stdout(table):
+        report.table(results, clock)
+    report.summary(results, clock)
+    print(f"Every measurement is in {folder / 'table.md'}.", file=sys.stderr)
