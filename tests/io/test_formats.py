@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 import jgsp
-from jgsp.io import files
+from jgsp.io import files, matlab
 
 NAMED = ["csv", "tsv", "edges", "csv.gz", "graphml", "gexf", "gml", "net", "graphml.gz"]
 MATRICES = ["mtx", "npz", "mat", "mtx.gz"]
@@ -157,6 +157,34 @@ def test_matlab_variables(tmp_path, monkeypatch):
         jgsp.read_graph(path)
 
 
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_matlab_values_of_every_kind(saved, is_packed):
+    table = np.arange(6).reshape(2, 3)
+    arrays = {code: table.astype(code) for code in ("u1", "i2", "i8", "f4", "f8", "?")}
+    arrays |= {"complex": table * (1 + 2j), "cube": table.reshape(1, 3, 2), "small": np.int8([[3]])}
+    matrices = {name: sparse.csc_array(arrays[name]) for name in ("f8", "?", "complex")}
+    cells = np.array([{"a": table}, "text", *matrices.values()], object)
+    named = {f"v{i}": array for i, array in enumerate(arrays.values())}
+    scipy.io.savemat(path := saved(b"", "g.mat"), named | {"c": cells}, do_compression=is_packed)
+    found = matlab.variables(path.read_bytes())
+    struct, text, *rest = found.pop("c")
+    assert text is None and struct["a"].tolist() == table.tolist()
+    assert [m.toarray().tolist() for m in rest] == [arrays[name].tolist() for name in matrices]
+    np.testing.assert_equal(found, named)
+
+
+def test_files_that_crash_scipy(tmp_path):
+    arrays = {"data": [1.0], "indices": [0], "indptr": [0, 10**6, 0], "shape": (2, 2)}
+    np.savez(path := tmp_path / "g.npz", format="csr", **arrays)
+    with pytest.raises(ValueError, match="out of order"):
+        jgsp.read_graph(path)
+    scipy.io.savemat(path := tmp_path / "g.mat", {"A": np.ones((2, 2))})
+    data = path.read_bytes()
+    path.write_bytes(data[:-40] + b"\xff" + data[-39:])
+    with pytest.raises(ValueError, match="unknown type 255"):
+        jgsp.read_graph(path)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -170,6 +198,8 @@ def test_matlab_variables(tmp_path, monkeypatch):
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3, vertex 3"),
         ("g.net", "*Vertices 2\n*Edges\n1 2 1,5\n", "line 3"),
         ("g.net", "*Vertices 1\n1 New York\n", "line 2, a label has spaces"),
+        ("g.net", "*Vertices 1\n1 a 1e39 0\n", "coordinate too large for float32"),
+        ("g.csv", "from,to,edge_type\na,b,1e30\n", "line 2, column edge_type, needs a whole"),
         ("g.gml", "graph [ " + "a [ " * 5000, "no sound GML"),
         ("g.graphml", "<graphml><graph>", "no sound GraphML"),
         ("g.gexf", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),

@@ -4,7 +4,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from jgsp.datasets.archives import open_zip
+from jgsp.datasets.archives import check_size, open_zip
 
 
 def read_table(stream: IO[bytes], **options: Any) -> Any:
@@ -31,6 +31,13 @@ def read_npz(stream: IO[bytes]) -> Any:
     open_zip(stream)
     stream.seek(0)
     return np.load(stream, allow_pickle=False)
+
+
+def read_matlab(stream: IO[bytes]) -> dict[str, Any]:
+    from jgsp.io import matlab
+
+    check_size(matlab.unpacked_size(data := stream.read()))
+    return matlab.variables(data)
 
 
 def checked(values: Any, what: str, dtype: type, *shape: int | None) -> np.ndarray:

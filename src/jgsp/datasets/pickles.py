@@ -10,6 +10,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from jgsp.io.indices import check_indices
+
 
 class _Record:
     def __init__(self, *arguments: Any) -> None:
@@ -39,10 +41,8 @@ class _Sparse(_Record):
         from scipy.sparse import csr_array
 
         data, indices, offsets = (self.state[key].build() for key in ("data", "indices", "indptr"))
-        if (offsets[1:] < offsets[:-1]).any():  # SciPy skips this check if the last offset is 0.
-            raise ValueError("the rows of its sparse matrix are out of order")
         matrix = csr_array((data.astype(np.float32), indices, offsets), self.state["_shape"])
-        matrix.check_format(full_check=True)
+        check_indices(matrix)
         return matrix
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jgsp.datasets.arrays import checked
+from jgsp.datasets.arrays import checked, read_matlab
 from jgsp.datasets.store import Root, single
 from jgsp.graphs import Graph, connected_components, knn, subgraph
 
@@ -37,10 +37,8 @@ def minnesota(root: Root = None) -> Graph:
     Args:
         root: The folder that holds ``sensors/minnesota.mat``.
     """
-    from scipy.io import loadmat
-
     with single(root, "sensors/minnesota.mat", MINNESOTA) as file:
-        arrays = loadmat(file, spmatrix=False)
+        arrays = read_matlab(file)
         points = checked(arrays["xy"], "xy", float, None, 2)
         edges = np.transpose(arrays["A"].nonzero())
         roads = Graph.from_edges(edges, num_nodes=len(points), coordinates=points)
@@ -56,10 +54,8 @@ def molene(root: Root = None) -> Weather:
     Args:
         root: The folder that holds ``sensors/molene/gsp_molene_data.mat``.
     """
-    from scipy.io import loadmat
-
     with single(root, "sensors/molene/gsp_molene_data.mat", MOLENE) as file:
-        stations = loadmat(file, spmatrix=False, simplify_cells=True)["gsp_molene_graphs"][1]
+        stations = read_matlab(file)["gsp_molene_graphs"][1]
         points = checked(stations["coordinates"], "coordinates", float, None, 3)
         kelvins = checked(stations["data"][0], "data", float, len(points), None)
     return Weather(knn(points[:, :2], 5, bandwidth="mean"), kelvins)
@@ -71,10 +67,8 @@ def grid_images(root: Root = None) -> Images:
     Args:
         root: The folder that holds ``filter_learning/2Dgrid.mat``.
     """
-    from scipy.io import loadmat
-
     with single(root, "filter_learning/2Dgrid.mat", IMAGES) as file:
-        arrays = loadmat(file, spmatrix=False)
+        arrays = read_matlab(file)
         graph = Graph.from_adjacency(arrays["A"])
         images = checked(arrays["F"], "F", float, graph.num_nodes, None)
         mask = checked(arrays["mask"].ravel(), "mask", bool, graph.num_nodes)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from jgsp.datasets.archives import Members, members
 from jgsp.datasets.download import download
+from jgsp.io.files import cause_of
 
 Root = str | os.PathLike[str] | None
 # One way to store a set: its paths below the root, each with its public address if it has one.
@@ -131,5 +132,4 @@ def _blaming(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Parsers meet damaged bytes with errors of every type.
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or repr(error)
-        raise ValueError(f"Cannot read {what}: {cause.strip().rstrip('.')}. {remedy}") from None
+        raise ValueError(f"Cannot read {what}: {cause_of(error)}. {remedy}") from None

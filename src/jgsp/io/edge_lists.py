@@ -108,7 +108,8 @@ def _types(table: Table, column: int | None) -> np.ndarray | None:
     if column is None or not table.holds_numbers(column):
         return None
     types = table.numbers(column, ".")
-    table.refuse((types < 0) | (types != np.floor(types)), column, "needs a whole number from 0.")
+    is_bad = (types < 0) | (types >= 2**31) | (types != np.floor(types))
+    table.refuse(is_bad, column, "needs a whole number from 0, and below 2³¹.")
     return types
 
 

@@ -82,12 +82,24 @@ def line_at(data: bytes, offset: int) -> int:
     return 1 + feeds + returns - both
 
 
+def abridged(cause: object) -> str:
+    """Keep both ends of a message that quotes a long stretch of a file."""
+    text = str(cause)
+    return text if len(text) <= 1000 else f"{text[:400]} ... {text[-400:]}"
+
+
+def cause_of(error: Exception) -> str:
+    """Word a parser's error as a part of a sentence."""
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or repr(error)
+    return abridged(cause.strip().rstrip("."))
+
+
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"Cannot read {path}: {error}") from None
+        raise ValueError(f"Cannot read {path}: {abridged(error)}") from None
 
 
 @contextmanager
@@ -96,6 +108,5 @@ def parsing(kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or repr(error)
-        cause = cause.strip().splitlines()[0].rstrip(".")[:200]
+        cause = cause_of(error).partition("\n")[0][:200]
         raise ValueError(f"it is no sound {kind} file ({cause}). Export it again.") from None

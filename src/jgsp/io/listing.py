@@ -4,10 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import jax
 import numpy as np
 
 from jgsp.graphs import Graph
 from jgsp.graphs.edges import Duplicates, group_pairs, mirrors
+
+
+def check_coordinates(points: Any) -> None:
+    dtype = jax.dtypes.canonicalize_dtype(float)
+    if (np.abs(points) > np.finfo(dtype).max).any():
+        raise ValueError(f"it has a coordinate too large for {dtype}. Correct it, or its unit.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Listing:
     line: Callable[[int], int] | None = None
 
     def graph(self, directed: bool | None, duplicates: Duplicates) -> Graph:
+        if self.coordinates is not None:
+            check_coordinates(self.coordinates)
         is_open = isinstance(self.is_arc, str)
         if directed is None:
             if is_open:

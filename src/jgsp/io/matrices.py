@@ -1,8 +1,6 @@
 """Adjacency matrices in Matrix Market, SciPy's and MATLAB's files."""
 
 import re
-import struct
-import zlib
 from io import BytesIO
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,7 +11,9 @@ import scipy.io
 from scipy import sparse
 
 from jgsp.graphs import Graph
+from jgsp.io import matlab
 from jgsp.io.files import check_declared_nodes, check_unpacked, line_at, parsing
+from jgsp.io.indices import check_indices
 from jgsp.io.listing import Listing
 
 MARKET_BANNER = re.compile(rb"\s*%+\s*MatrixMarket", re.IGNORECASE)
@@ -61,23 +61,24 @@ def read_matlab(data: bytes, variable: str | None) -> Listing:
     if data.startswith(b"MATLAB 7.3"):
         raise ValueError("it is in MATLAB's HDF5 format. Save it there with the option -v7.")
     with parsing("MATLAB"):
-        size = _unpacked_size(data)
+        size = matlab.unpacked_size(data)
     check_unpacked(size, len(data))
     with parsing("MATLAB"):
-        found = scipy.io.loadmat(BytesIO(data))
+        found = matlab.variables(data)
     for name, value in list(found.items()):  # SuiteSparse has Problem.A, and GSPBox G.W.
-        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-            found |= {f"{name}.{field}": value[field].item() for field in value.dtype.names}
+        if isinstance(value, dict):
+            found |= {f"{name:.63}.{field}": part for field, part in value.items()}
     arrays = {
         name: value
         for name, value in found.items()
-        if np.ndim(value) == 2 and value.dtype.kind in "biufc"
+        if getattr(value, "ndim", 0) == 2 and value.dtype.kind in "biufc"
     }
     matrix = _checked(arrays[_matrix_name(arrays, variable)], size)
     points = [
         value
         for name, value in arrays.items()
         if name.rpartition(".")[2].lower() in ("xy", "xyz", "coords", "coordinates", "pos")
+        and isinstance(value, np.ndarray)
         and value.shape in ((matrix.shape[0], 2), (matrix.shape[0], 3))
     ]
     return _listing(matrix, first=1, coordinates=points[0] if points else None)
@@ -100,21 +101,6 @@ def _matrix_name(arrays: dict[str, Any], variable: str | None) -> str:
     )
 
 
-def _unpacked_size(data: bytes) -> int:
-    """Add up the sizes that the variables declare: each compressed one starts with its own."""
-    if data[126:128] not in (b"IM", b"MI"):
-        return len(data)
-    tag, offset, total = struct.Struct("<II" if data[126:128] == b"IM" else ">II"), 128, 0
-    while offset < len(data):
-        kind, size = tag.unpack_from(data, offset)
-        offset += tag.size + size
-        if kind == 15:
-            start = data[offset - size : offset - size + 1024]
-            size = tag.unpack(zlib.decompressobj().decompress(start, tag.size))[1]
-        total += size
-    return total
-
-
 def _check_shape(shape: tuple[int, ...], size: int) -> None:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(f"its matrix has shape {shape}, but an adjacency matrix is square.")
@@ -124,8 +110,7 @@ def _check_shape(shape: tuple[int, ...], size: int) -> None:
 def _checked(matrix: Any, size: int) -> Any:
     _check_shape(matrix.shape, size)
     with parsing("matrix"):
-        if hasattr(matrix, "check_format"):  # SciPy trusts the indices otherwise.
-            matrix.check_format(full_check=True)
+        check_indices(matrix)
         return sparse.coo_array(matrix)
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jgsp.graphs.pairs import ranges
+from jgsp.io.files import parsing
 
 _SHORT = "it ends early. Save or download it again."
 _LONG = "it holds more than its header counts. Correct the header."
@@ -162,7 +163,8 @@ def read_ply(data: bytes) -> Mesh:
                 codes = ("d" if form == "ascii" else _PLY_TYPES[kind] for kind in kinds)
                 elements[-1][2][words[-1]] = "".join(codes)
     if form == "ascii":  # From here on, text is binary in which all numbers are doubles.
-        body = np.array(body.split(), "<f8").tobytes()
+        with parsing("PLY"):
+            body = np.fromiter(map(float, body.split()), "<f8").tobytes()
     order, start, tables = ">" if form == "binary_big_endian" else "<", 0, {}
     for name, rows, properties in elements:
         tables[name], start = _ply_table(body, start, rows, properties, order)

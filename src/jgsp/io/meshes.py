@@ -8,6 +8,8 @@ import numpy as np
 from jgsp.graphs.edges import whole_numbers
 from jgsp.hodge import Complex
 from jgsp.hodge.cells import distinct, polygon_levels, successors
+from jgsp.io.files import reading
+from jgsp.io.listing import check_coordinates
 from jgsp.io.mesh_formats import READERS
 
 MAX_BYTES = 1 << 30
@@ -29,10 +31,11 @@ def read_mesh(path: str | os.PathLike[str], *, weld: bool = True) -> Complex:
         raise ValueError(f"{path} is no mesh file: its name must end in {', '.join(READERS)}.")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than 1 GiB. Simplify the mesh, or cut it up.")
-    try:
+    with reading(path):
         points, corners, lengths = map(np.asarray, reader(path.read_bytes()))
         if not len(points) or not np.isfinite(points).all():
             raise ValueError("it has no vertices, or one that is not finite.")
+        check_coordinates(points)
         is_missing = (corners < 0) | (corners >= len(points))
         if is_missing.any():
             raise ValueError(f"a face names a vertex that is not among its {len(points):,}.")
@@ -42,8 +45,6 @@ def read_mesh(path: str | os.PathLike[str], *, weld: bool = True) -> Complex:
         widths = np.repeat(lengths, lengths)
         edges = corners[widths == 2].reshape(-1, 2)
         levels = polygon_levels(corners[widths > 2], lengths[lengths > 2], edges)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"Cannot read {path}: {error}") from None
     return Complex._from_levels(levels, len(points), points)
 
 
