@@ -6,6 +6,7 @@ For new kinds or fields, add a new file beside it.
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from flax import nnx
 
 import jgsp
@@ -189,3 +190,17 @@ def everything():
         **_estimators(),
         "models": layers,
     }
+
+
+def tables():
+    """What tables.jgsp was made from."""
+    frame = pd.DataFrame(
+        {
+            "rain": [0.1, np.nan],
+            "count": pd.array([None, 3], "Int64"),
+            "kind": pd.Categorical([5, 2], [5, 2, 9], ordered=True),
+            "day": pd.date_range("2020-03-29", periods=2, tz="Europe/Paris", unit="s"),
+        }
+    )
+    frame.columns = frame.columns.astype(object)  # As in every release of pandas.
+    return frame, frame.set_index(["day", "kind"])["rain"]

@@ -6,6 +6,7 @@ from functools import partial
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from flax import nnx
 from numpy.testing import assert_array_equal
@@ -49,6 +50,36 @@ def test_arrays_of_any_layout(again):
         assert_array_equal(loaded, array, strict=True)
         assert loaded.flags.writeable
     assert_array_equal(again(table.astype(">i4")), table)
+
+
+@pytest.mark.parametrize("rows", [0, 3, 30])
+def test_tables(again, rows):
+    days = pd.date_range("2020-03-28", periods=3, tz="Europe/Paris")
+    columns = {
+        "rain": [0.1, np.nan, 2],
+        "text": ["a", None, "=b"],
+        7: pd.array([2**62 + 1, None, 3], "Int64"),
+        "mixed": np.array([1, "a", None], object),
+        "kind": pd.Categorical(["x", None, "y"], ["y", "x", "z"], ordered=True),
+        "day": days,
+        "wait": days - days[0],
+    }
+    frame = pd.DataFrame(columns, pd.Index(["b", "a", "b"], name="node")).iloc[np.arange(rows) % 3]
+    frames = [
+        frame,
+        frame.set_index(["day", "kind"]),
+        frame.reset_index(),
+        frame[[]],
+        frame[[7, 7]],
+    ]
+    for loaded, table in zip(again(frames), frames, strict=True):
+        pd.testing.assert_frame_equal(loaded, table, check_exact=True)
+    pd.testing.assert_series_equal(again(frame["rain"]), frame["rain"], check_exact=True)
+
+
+def test_a_column_of_another_type_is_refused(path):
+    with pytest.raises(TypeError, match=r"object\['month'\].*period\[M\].*astype"):
+        jgsp.save(path, pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")}))
 
 
 def test_float64_is_never_cut_silently(path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from flax import nnx
 from numpy.testing import assert_allclose, assert_array_equal
@@ -234,6 +235,12 @@ def test_the_results_of_the_signal_toolbox_open():
     np.testing.assert_allclose(jgsp.signal.pyramid_synthesis(pyramid, *parts), [3, 1, 4, 1], 1e-5)
 
 
+def test_tables_open():
+    frames, series = zip(jgsp.load(FILE.with_name("tables.jgsp")), sample.tables(), strict=True)
+    pd.testing.assert_frame_equal(*frames)
+    pd.testing.assert_series_equal(*series)
+
+
 def test_the_samples_hold_every_kind():
     files = FILE.parent.glob("*.jgsp")
     held = {record["kind"] for file in files for record in container.read(file)[0]["records"]}
@@ -260,5 +267,5 @@ def test_every_public_class_has_a_kind_or_a_reason():
     missing = {cls.__name__ for cls in classes if not records.kinds_of(cls)}
     abstract = {"Response", "Design", "Kernel", "Combination", "Stationary"}
     remade = {"Batch", "Boundary", "Decomposed", "Loader", "Pooled", "SparseFeatures"}
-    inner = {"Bell", "DiffusionWavelets", "Function"}
+    inner = {"Bell", "DiffusionWavelets", "Function", "Through"}
     assert {name for name in missing if name[0] != "_"} == abstract | remade | inner

@@ -29,6 +29,8 @@ def _described(array: Any) -> dict[str, Any]:
 
 
 def _array(data: np.ndarray, dtype: str | None = None) -> np.ndarray:
+    if not isinstance(data, np.ndarray):
+        raise ValueError("An array's data are no tensor.")
     if dtype is None:
         return data
     if not _AS_BYTES.fullmatch(dtype) or data.shape[-1] != np.dtype(dtype).itemsize:

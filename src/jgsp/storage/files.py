@@ -16,8 +16,8 @@ def save(path: PathLike, object: Any) -> None:
     Args:
         path: The file, by custom ``*.jgsp``.
         object: A graph, complex, operator, basis, built-in filter, kernel, posterior, GP
-            estimator, array, number or string; a Flax model or state, of which the variables are
-            kept; or dictionaries, lists and tuples of these.
+            estimator, array, pandas table, number or string; a Flax model or state, of which the
+            variables are kept; or dictionaries, lists and tuples of these.
 
     Raises:
         TypeError: It holds a function, or an instance of another class. The message says where.

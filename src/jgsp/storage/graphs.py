@@ -94,6 +94,8 @@ def _described_graphs(graphs: Graph) -> dict[str, Any]:
 def _graphs(sizes: np.ndarray, directed: bool, padding: Any, members: Any, **arrays: Any) -> Any:
     """Cut the members out of arrays in which they lie end to end."""
     check_room(*(len(sizes) * size for size in padding))
+    if (sizes > padding).any():
+        raise ValueError("A graph in a stack exceeds the padded size.")
     if members is None and padding[0] <= _SMALL:
         return _small_graphs(sizes, directed, tuple(padding), **arrays)
     ends = np.cumsum(sizes, axis=0)[:-1]
@@ -115,8 +117,7 @@ def _small_graphs(sizes: Any, directed: bool, padding: Any, edges: Any, **arrays
     edges, starts = checked_edges(edges, padding[0])[0], np.cumsum(nodes) - nodes
     spread = edges + starts[owners, None]
     whole = Graph.from_edges(spread, num_nodes=nodes.sum(), directed=directed, **arrays)
-    is_outside = (edges >= nodes[owners, None]).any() or (sizes > padding).any()
-    if is_outside or whole.num_edges != len(edges):
+    if (edges >= nodes[owners, None]).any() or whole.num_edges != len(edges):
         raise ValueError("A graph in a stack repeats an edge, or exceeds its size.")
     fields = [edges if name == "edges" else getattr(whole, name) for name in _FIELDS]
     return _cut_up(jax.device_get(fields), sizes, padding, directed)

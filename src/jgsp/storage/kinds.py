@@ -55,6 +55,13 @@ class OnDevice(NamedTuple):
     is_weak: bool = False
 
 
+def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:
+    """Refuse fields that no constructor would look at, and that would fail only in use."""
+    for name, array in arrays.items():
+        if getattr(array, "shape", None) != shape:
+            raise ValueError(f"The field {name} is no array of shape {shape}.")
+
+
 def constructed(
     name: str, cls: type, fields: str, build: Callable[..., Any] | None = None, **renamed: str
 ) -> Kind:

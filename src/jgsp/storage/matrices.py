@@ -13,7 +13,7 @@ from jgsp.engine.padding import bucket, resize
 from jgsp.engine.traced_layout import traced_layout
 from jgsp.graphs.edges import checked_ids
 from jgsp.graphs.pattern import Pattern
-from jgsp.storage.kinds import OnDevice
+from jgsp.storage.kinds import OnDevice, check_shapes
 
 _traced_layout = jax.jit(traced_layout, static_argnums=(3, 4))
 
@@ -50,9 +50,11 @@ def described(matrix: Matrix) -> dict[str, Any]:
 
 def built(size: int, reversible: bool, mass: Any, balance: Any, entries: Any, **sparse: Any) -> Any:
     """Undo :func:`described`, for signals of this size."""
+    reversible, scales = bool(reversible), {"mass": mass, "balance": balance}
+    given = {name: values for name, values in scales.items() if values is not None}
+    check_shapes((sparse.get("num_nodes", size),), **given)
     if not sparse:
-        if entries.shape != (size, size):
-            raise ValueError(f"An operator of size {size:,} has entries of shape {entries.shape}.")
+        check_shapes((size, size), entries=entries)
         return Matrix(None, entries, mass, balance, reversible=reversible)
     nodes, diagonal, inner = sparse["num_nodes"], sparse["diagonal"], sparse["inner_mass"]
     places = checked_ids(sparse["places"], nodes + (0 if inner is None else len(inner)))[0]

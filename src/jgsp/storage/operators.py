@@ -1,6 +1,7 @@
 """Operators and their bases."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -14,7 +15,7 @@ from jgsp.operators import Operator
 from jgsp.spectral import Basis, Encoding
 from jgsp.storage import matrices
 from jgsp.storage.graphs import check_room, checked_members, member_sizes
-from jgsp.storage.kinds import Inline, Kind, OnDevice, constructed
+from jgsp.storage.kinds import Inline, Kind, OnDevice, check_shapes, constructed
 
 _PAIRS = "eigenvalues eigenvectors frequencies mask dual operator cuts_eigenspace"
 
@@ -47,12 +48,29 @@ def _operator(
     if nodes > size:
         raise ValueError(f"An operator of size {size:,} has {nodes:,} nodes.")
     check_room(size)
+    check_shapes((2,), bounds=bounds, spanned=spanned)
     if members is not None:
         ids = np.repeat(np.arange(len(members), dtype=np.int32), checked_members(members, nodes))
         largest = size if nodes < size else bucket(int(members.max()))
         members = Blocks(resize(ids, bucket(size)), len(members), largest)
     built = matrices.built(size, **matrix)
-    return Operator(built, bounds, spanned, members, size, hermitian, shift, limits)
+    limits = None if limits is None else (float(limits[0]), float(limits[1]))
+    return Operator(
+        built, bounds, spanned, members, int(size), bool(hermitian), bool(shift), limits
+    )
+
+
+def _basis(cls: type[Basis], **fields: Any) -> Basis:
+    basis = cls(**fields)
+    *stacked, _ = basis.operator.bounds.shape
+    pairs = (*stacked, basis.eigenvalues.shape[-1])
+    check_shapes(
+        pairs, eigenvalues=basis.eigenvalues, frequencies=basis.frequencies, mask=basis.mask
+    )
+    check_shapes(tuple(stacked), cuts_eigenspace=basis.cuts_eigenspace)
+    dual = basis.eigenvectors if basis.dual is None else basis.dual
+    check_shapes((*stacked, basis.operator.size, pairs[-1]), vectors=basis.eigenvectors, dual=dual)
+    return basis
 
 
 def _stack(items: list[Operator]) -> Any:
@@ -76,7 +94,15 @@ KINDS = [
         lambda operator: operator.bounds.ndim > 1,
     ),
     Kind("operator", (Operator,), _described, _operator),
-    constructed("basis", Basis, _PAIRS),
-    constructed("hodge_basis", HodgeBasis, _PAIRS, rank="k", signs="_signs", signed="_signed"),
+    constructed("basis", Basis, _PAIRS, partial(_basis, Basis)),
+    constructed(
+        "hodge_basis",
+        HodgeBasis,
+        _PAIRS,
+        partial(_basis, HodgeBasis),
+        rank="k",
+        signs="_signs",
+        signed="_signed",
+    ),
     constructed("encoding", Encoding, "vectors eigenvalues mask"),
 ]

@@ -1,5 +1,7 @@
 """Objects as a list of records, each of which refers only to tensors and to earlier records."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from itertools import count
@@ -7,6 +9,7 @@ from typing import Any
 
 import jax
 
+from jgsp.io.files import cause_of
 from jgsp.storage.arrays import on_device
 from jgsp.storage.container import Tensors
 from jgsp.storage.kinds import LITERALS, MAX_DEPTH, Inline, Kind, OnDevice, Tensor
@@ -15,10 +18,17 @@ _TABLES = {
     "": ("arrays", "sequences", "graphs", "complexes", "operators", "responses"),
     "gp": ("processes",),
     "nn": ("models",),
+    "pandas": ("tables",),
     "signal": ("signals",),
 }
 """The modules that list the kinds, by the prefix of their names. Some are slow to import."""
-_PREFIXES = {"jgsp.gp.": "gp", "jgsp.nn.": "nn", "flax.": "nn", "jgsp.signal.": "signal"}
+_PREFIXES = {
+    "jgsp.gp.": "gp",
+    "jgsp.nn.": "nn",
+    "flax.": "nn",
+    "jgsp.signal.": "signal",
+    "pandas": "pandas",
+}
 _TOO_DEEP = f"Objects lie inside each other over {MAX_DEPTH} deep, which is the limit."
 _FUNCTION = (
     "It is a function, and files hold no code. Save its parameters instead, or replace it by a "
@@ -104,7 +114,8 @@ def _refusal(value: Any) -> str:
         return f"A {cls.__name__} is not saved. Save what it was made from, and make it again."
     return (
         f"It is a {cls.__module__}.{cls.__qualname__}, and files hold only jgsp's own classes, "
-        "arrays and plain Python values. Save its contents as those, and rebuild it after loading."
+        "arrays, tables and plain Python values. Save its contents as those, and rebuild it "
+        "after loading."
     )
 
 
@@ -123,23 +134,33 @@ def rebuilt(description: Any, tensors: Tensors, *, narrow: bool) -> Any:
         depths.append(depth)
         return value
 
-    subject = "description"
-    try:
-        for index, record in enumerate(description["records"]):
-            kind, depths = _named(record["kind"]), [0]
-            subject = kind.name
+    with _blaming("description"):
+        records = [(str(record["kind"]), record) for record in description["records"]]
+    for index, (name, record) in enumerate(records):
+        kind, depths = _named(name), [0]
+        with _blaming(name):
             fields = {
                 key: resolved(field, depths) for key, field in record.items() if key != "kind"
             }
             if max(depths) >= MAX_DEPTH:
                 raise ValueError(_TOO_DEEP)
             value = kind.build(**fields)
-            value = on_device(value, narrow) if isinstance(value, OnDevice) else value
-            objects[index] = value, max(depths) + 1
-        subject = "description"
+        value = on_device(value, narrow) if isinstance(value, OnDevice) else value
+        objects[index] = value, max(depths) + 1
+    with _blaming("description"):
         return resolved(description["root"], [])
-    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"Its {subject} is malformed: {error!r}.") from error
+
+
+@contextmanager
+def _blaming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Constructors meet fields of the wrong sort with every error.
+        raise ValueError(
+            f"Its {subject} is malformed: {cause_of(error)}. Make the object anew, and save that."
+        ) from error
 
 
 def _named(name: str) -> Kind:
