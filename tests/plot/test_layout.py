@@ -44,6 +44,15 @@ def test_a_graph_with_hubs_does_not_collapse(dimensions):
     assert np.array_equal(points, plot.layout(graph, dimensions))
 
 
+@pytest.mark.parametrize("unit", [1e-9, -1, 1e9])
+def test_groups_that_only_weights_show_lie_apart(unit):
+    groups = np.arange(30) % 3
+    is_within = (groups[:, None] == groups) & ~np.eye(30, dtype=bool)
+    graph = Graph.from_adjacency(unit * np.where(is_within, 1, 0.01))
+    gaps, is_within = pdist(plot.layout(graph)), squareform(is_within)
+    assert gaps[is_within].max() < gaps[~is_within].min()
+
+
 def test_components_and_members_lie_apart():
     parts = [jgsp.graphs.ring(9), jgsp.graphs.ring(9), jgsp.graphs.grid(5, 5), jgsp.graphs.ring(3)]
     union = jgsp.union(parts)

@@ -17,9 +17,9 @@ def layout(graph: Any, dimensions: int = 2) -> np.ndarray:
 
     These are its coordinates, along their principal axes if they have too many, and with the
     members of a union moved apart. Without coordinates, nodes lie about as far apart as they are
-    along the edges, and components side by side, within the unit cube. Directions and weights play
-    no part, but an edge of weight zero joins nothing. The result is the same every time, and zero
-    on padding.
+    along the edges, and components side by side, within the unit cube. Weak edges are longer than
+    strong ones, and one of weight zero joins nothing; signs and directions play no part. The result
+    is the same every time, and zero on padding.
 
     Examples:
         >>> import jgsp
@@ -37,9 +37,10 @@ def layout(graph: Any, dimensions: int = 2) -> np.ndarray:
             points[:size] = _packed(points[:size], np.asarray(graph.graph_ids)[:size])
     elif size:
         edges, weights, _ = graph._on_host()
-        edges = edges[(weights != 0) & (edges[:, 0] != edges[:, 1])]
-        arcs = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), (size, size))
-        points[:size] = _arranged(stress.edge_lengths(arcs + arcs.T), dimensions)
+        is_drawn = (weights != 0) & (edges[:, 0] != edges[:, 1])
+        strengths = np.abs(weights[is_drawn]).astype(float)
+        arcs = sparse.csr_array((strengths, tuple(edges[is_drawn].T)), (size, size))
+        points[:size] = _arranged(stress.edge_lengths(arcs.maximum(arcs.T)), dimensions)
     return points
 
 

@@ -15,9 +15,15 @@ PAIRS = 600_000
 
 
 def edge_lengths(joined: sparse.csr_array) -> sparse.csr_array:
-    """Give edges at hubs more length, and so their many neighbours more room."""
+    """Lengthen edges at hubs, whose many neighbours need room, and those weak at both ends.
+
+    The root of the logarithm undoes a Gaussian kernel, and keeps extreme weights within a picture.
+    """
     degrees, entries = np.diff(joined.indptr), joined.tocoo()
     lengths = 1 + 0.7 * np.log(np.maximum(degrees[entries.row] + degrees[entries.col], 8) / 8)
+    strongest = joined.max(axis=1).toarray().ravel()
+    weakness = np.log(np.minimum(strongest[entries.row], strongest[entries.col]) / entries.data)
+    lengths *= np.sqrt(1 + 4 * weakness)
     return sparse.csr_array((lengths, joined.indices, joined.indptr), joined.shape)
 
 
