@@ -9,7 +9,7 @@ from scipy.linalg import expm
 
 import jgsp
 from jgsp import signal
-from jgsp.signal.features import sweeps
+from jgsp.signal.features import blockwise
 from tests import reference
 from tests.reference import assert_close
 
@@ -21,7 +21,7 @@ TIMES = np.array([0.3, 4.0])
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(sweeps, "_BLOCK", 1)
+    monkeypatch.setattr(blockwise, "_BLOCK", 1)
 
 
 def union_laplacian():

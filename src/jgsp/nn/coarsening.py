@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.arguments import check_choice, count
+from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import along_rows, as_signal
 from jgsp.engine.padding import resize
 from jgsp.graphs import Graph
 from jgsp.operators.graph_operators import check_graph
-from jgsp.signal.reduction.coarsening import matched, merged
+from jgsp.signal.reduction.coarsening import paired
 
 
 @jax.tree_util.register_dataclass
@@ -78,9 +78,5 @@ def graclus(graph: Graph, levels: int = 1, *, seed: int | None = None) -> Hierar
         [2.0, 4.0]
     """
     check_graph(graph, "graclus")
-    graphs, pairs = [graph], []
-    for level in range(count(levels, "levels", 1)):
-        partners, clusters = matched(graphs[-1], "Graclus", None if level else seed)
-        pairs.append(jax.device_put(partners.astype(np.int32)))
-        graphs.append(merged(graphs[-1], clusters))
-    return Hierarchy(tuple(graphs), tuple(pairs))
+    graphs, pairs, _ = zip(*paired(graph, levels, seed, "Graclus"), strict=True)
+    return Hierarchy((graph, *graphs), tuple(jax.device_put(p.astype(np.int32)) for p in pairs))

@@ -1,4 +1,4 @@
-"""Checking Laplacians, strengths, and signals that may have gaps."""
+"""Checking and preparing Laplacians, strengths, and signals that may have gaps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -43,6 +43,15 @@ def combinatorial(matrix: Matrix) -> Matrix:
     values = matrix.entries if matrix.mass is None else matrix.entries * layout.at_rows(matrix.mass)
     values = jnp.where(layout.columns == layout.at_rows(rows), 0, values)
     return Matrix(layout.by_rows(), values, differences=True)
+
+
+@jax.jit
+def without_null_space(matrix: Matrix, x: Array) -> Array:
+    """Remove what a Laplacian maps to zero: each component's mean, and all of an isolated node."""
+    if matrix.layout is None or not matrix.differences:
+        return x
+    is_isolated = along_rows(matrix.layout.components[: len(x)] == 0, x)
+    return jnp.where(is_isolated, 0, matrix.centred(x))
 
 
 def non_negative(value: Any, name: str, shapes: tuple[tuple[int, ...], ...] = ((),)) -> Array:

@@ -19,7 +19,7 @@ from jgsp.filters.response import Response, as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import as_operator
-from jgsp.signal.features import sweeps
+from jgsp.signal.features import blockwise
 from jgsp.signal.inputs import operator_or_basis
 from jgsp.spectral import Basis
 from jgsp.spectral.exact import evaluation_points
@@ -42,10 +42,10 @@ def row_energies(
 ) -> Array:
     """Give the squared norm of each row of each filter's matrix, or estimate it."""
     size = operator_of(operator).size
-    operator = sweeps.prepared(bank, operator, options)
+    operator = blockwise.prepared(bank, operator, options)
     whole = operator_of(operator)
-    filtered, basis = sweeps.planned(bank, operator, whole.dtype, options)
-    shape = sweeps.bank_shape(bank, operator)
+    filtered, basis = blockwise.planned(bank, operator, whole.dtype, options)
+    shape = blockwise.bank_shape(bank, operator)
     if basis is not None and basis.dual is None and not is_traced(basis.operator._matrix.entries):
         checked = filtered(jnp.zeros(whole.size, basis.eigenvalues.dtype)).real  # Zero, or NaN.
         return resize(_from_basis(basis, bank(evaluation_points(basis)), checked), size)
@@ -54,17 +54,17 @@ def row_energies(
         return resize(signal_energies(filtered, probes, shape) / samples, size)
 
     def block(places: Array) -> Array:
-        return _squares(filtered(sweeps.impulses(whole, places)))
+        return _squares(filtered(blockwise.impulses(whole, places)))
 
-    columns = min(size, sweeps.largest_member(whole))
-    width = sweeps.block_width(columns, whole.size, shape)
-    return resize(sweeps.over_blocks(block, columns, width, add=True), size)
+    columns = min(size, blockwise.largest_member(whole))
+    width = blockwise.block_width(columns, whole.size, shape)
+    return resize(blockwise.over_blocks(block, columns, width, add=True), size)
 
 
 def signal_energies(filtered: Any, x: Array, bank: tuple[int, ...]) -> Array:
     """Add up the squares of all filtered columns of ``x``, at each node and for each filter."""
-    width = sweeps.block_width(x.shape[1], len(x), bank)
-    return sweeps.over_blocks(
+    width = blockwise.block_width(x.shape[1], len(x), bank)
+    return blockwise.over_blocks(
         lambda i: _squares(filtered(_columns(x, i))), x.shape[1], width, add=True
     )
 

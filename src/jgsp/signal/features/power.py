@@ -21,7 +21,7 @@ from jgsp.filters.response import against, register
 from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import Operator, as_operator
-from jgsp.signal.features import sweeps
+from jgsp.signal.features import blockwise
 from jgsp.signal.features.energies import Bell, signal_energies
 
 _EMPTY = 1e-8
@@ -89,11 +89,11 @@ def power_spectral_density(
     with eager_unless_traced(top):
         centres = top * np.linspace(0, 1, num_bands, dtype=top.dtype)
         bank = gabor(Bell(2**0.5 * centres[1]), centres)
-    operator = sweeps.prepared(bank, operator, options)
+    operator = blockwise.prepared(bank, operator, options)
     whole = operator_of(operator)
     x, is_finite = _columns(whole, resize(x, whole.size), remove_mean=bool(remove_mean))
     x = require(is_finite, "x has missing or infinite readings. Fill them in first.", x)
-    filtered = sweeps.planned(bank, operator, x.dtype, options)[0]
+    filtered = blockwise.planned(bank, operator, x.dtype, options)[0]
     noise = _probes(whole, key, samples)[0].astype(x.real.dtype)
     energies, counts = (signal_energies(filtered, v, (num_bands,)) for v in (x, noise))
     return PowerSpectrum(centres, *_powers(energies, counts, x.shape[1], samples))

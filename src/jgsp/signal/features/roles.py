@@ -22,7 +22,7 @@ from jgsp.graphs import Graph
 from jgsp.graphs.checks import number
 from jgsp.operators import Operator, adjacency, as_operator, laplacian
 from jgsp.operators.graph_operators import check_graph
-from jgsp.signal.features import sweeps
+from jgsp.signal.features import blockwise
 from jgsp.spectral import fiedler
 
 _KEPT = 0.95, 0.8
@@ -64,15 +64,15 @@ def graphwave(
     with eager_unless_traced(scales):
         scales = None if scales is None else positive(scales, "scales")
     bank = Heat(_usual_scales(whole) if scales is None else scales)
-    operator = sweeps.prepared(bank, operator, options)
+    operator = blockwise.prepared(bank, operator, options)
     whole = operator_of(operator)
-    filtered = sweeps.planned(bank, operator, whole.dtype, options)[0]
+    filtered = blockwise.planned(bank, operator, whole.dtype, options)[0]
 
     xp = array_module(nodes)
     nodes = np.arange(size) if nodes is None else xp.asarray(nodes)
     if nodes.ndim != 1 or nodes.dtype.kind not in "iu":
         raise TypeError(f"nodes must list integers, but is {nodes.dtype}{list(nodes.shape)}.")
-    width = sweeps.block_width(len(nodes), 8 * (whole.size + 5 * num_points), np.shape(bank.t))
+    width = blockwise.block_width(len(nodes), 8 * (whole.size + 5 * num_points), np.shape(bank.t))
     listed = resize(nodes.astype(np.int32), len(nodes) // width * width + width)
     message = f"Nodes count from 0 to {size - 1:,}."
     step = require(
@@ -83,12 +83,12 @@ def graphwave(
         sources, sizes = _sources(whole, listed, indices)
         return _characteristic(filtered(sources), sizes, step, num_points)
 
-    return resize(sweeps.over_blocks(block, len(nodes), width, add=False), len(nodes))
+    return resize(blockwise.over_blocks(block, len(nodes), width, add=False), len(nodes))
 
 
 def _usual_scales(operator: Operator) -> Array:
     operator._refuse_union("One pair of scales", ", or pass scales")
-    top = sweeps.usual_top(operator)
+    top = blockwise.usual_top(operator)
     with eager_unless_traced(operator):
         low = fiedler(operator)[0].reshape(())
         message = "The default scales need a connected graph. Pass scales, such as [0.5, 2.0]."

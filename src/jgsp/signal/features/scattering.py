@@ -10,15 +10,15 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import along_rows, check_memory, widened
+from jgsp.engine.arrays import check_memory, widened
 from jgsp.engine.padding import resize
 from jgsp.filters.designs import Design
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.graphs import Graph
 from jgsp.operators import Operator, as_operator, laplacian
-from jgsp.signal.features import sweeps
-from jgsp.signal.inputs import complete
+from jgsp.signal.features import blockwise
+from jgsp.signal.inputs import complete, without_null_space
 
 _MOST_SCALES, _MOST_LAYERS = 24, 8
 
@@ -79,12 +79,12 @@ def scattering(
         raise ValueError(f"There may be at most {_MOST_LAYERS} layers and {_MOST_SCALES} scales.")
     is_rising = bank is None
     if is_rising:
-        bank = DiffusionWavelets(sweeps.usual_top(whole), scales)
-    operator = sweeps.prepared(bank := as_response(bank), operator, options)
-    whole, shape = operator_of(operator), sweeps.bank_shape(bank, operator)
+        bank = DiffusionWavelets(blockwise.usual_top(whole), scales)
+    operator = blockwise.prepared(bank := as_response(bank), operator, options)
+    whole, shape = operator_of(operator), blockwise.bank_shape(bank, operator)
     if len(shape) != 1:
         raise ValueError(f"bank must be a list of filters with one axis, but has shape {shape}.")
-    filtered = sweeps.planned(bank, operator, x.dtype, options)[0]
+    filtered = blockwise.planned(bank, operator, x.dtype, options)[0]
 
     signals = _first(resize(x, whole.size))
     parts, last = [_summary(whole, signals, moments)], np.array([-1])
@@ -108,11 +108,10 @@ def _first(x: Array) -> Array:
 @partial(jax.jit, static_argnames="centre")
 def _parents(operator: Operator, signals: Array, chosen: Array, centre: bool) -> Array:
     signals, matrix = signals[..., chosen], operator._matrix
-    if not centre or matrix.layout is None or not matrix.differences:
-        return signals
     # The default wavelets remove a Laplacian's null space; a series would leave some of it.
-    is_joined = along_rows(matrix.layout.components[: len(signals)] > 0, signals)
-    return jnp.where(is_joined, matrix.centred(matrix.centred(signals)), 0)
+    for _ in range(2 * centre):  # The second pass removes the first one's rounding.
+        signals = without_null_space(matrix, signals)
+    return signals
 
 
 @jax.jit

@@ -1,8 +1,9 @@
 """Merging clusters of nodes into one, and moving signals between the two graphs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -83,9 +84,8 @@ def coarsen(graph: Graph, levels: int = 1, *, key: Seed | None = None) -> Coarse
     """
     check_graph(graph, "coarsen")
     coarse, labels = graph, np.arange(_structure(graph)[2])
-    for level in range(count(levels, "levels", 1)):
-        _, clusters = matched(coarse, "coarsen", None if level else key)
-        coarse, labels = merged(coarse, clusters), clusters[labels]
+    for level in paired(graph, levels, key, "coarsen"):
+        coarse, labels = level.graph, level.clusters[labels]
     return _coarsening(graph, coarse, labels)
 
 
@@ -104,7 +104,7 @@ def contract(graph: Graph, labels: Any) -> Coarsening:
     if labels.shape != (graph.num_nodes,):
         raise ValueError(f"labels must have shape ({graph.num_nodes},), not {labels.shape}.")
     labels = np.unique(whole_numbers(labels[:size], "Label"), return_inverse=True)[1]
-    return _coarsening(graph, merged(graph, labels), labels)
+    return _coarsening(graph, _merged(graph, labels), labels)
 
 
 def _coarsening(fine: Graph, coarse: Graph, labels: np.ndarray) -> Coarsening:
@@ -117,14 +117,32 @@ def _coarsening(fine: Graph, coarse: Graph, labels: np.ndarray) -> Coarsening:
         return Coarsening(coarse, resize(labels.astype(np.int32), fine.num_nodes, -1))
 
 
-def matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, np.ndarray]:
-    """Give the pairs of one level of :func:`coarsen`, and the pair of each node.
+class Pairing(NamedTuple):
+    """One level of :func:`coarsen`.
 
-    A node without a partner is named twice.
+    Attributes:
+        graph: The coarse graph.
+        pairs: The two fine nodes of each of its own; one without a partner is named twice.
+        clusters: The pair of each fine node.
     """
+
+    graph: Graph
+    pairs: np.ndarray
+    clusters: np.ndarray
+
+
+def paired(graph: Graph, levels: int, key: Seed | None, action: str) -> Iterator[Pairing]:
+    """Give the levels in turn, from the finest."""
+    for level in range(count(levels, "levels", 1)):
+        pairs, clusters = _matched(graph, action, None if level else key)
+        graph = _merged(graph, clusters)
+        yield Pairing(graph, pairs, clusters)
+
+
+def _matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, np.ndarray]:
     from scipy.sparse import csr_array
 
-    from jgsp.signal.reduction.sweeps import match
+    from jgsp.signal.reduction.passes import match
 
     weights, (edges, _, size) = known_weights(graph, action), _structure(graph)
     if (weights < 0).any():
@@ -144,7 +162,7 @@ def matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, np
     return np.c_[leaders, partners[leaders]], np.where(is_leader, clusters, clusters[partners])
 
 
-def merged(graph: Graph, clusters: np.ndarray) -> Graph:
+def _merged(graph: Graph, clusters: np.ndarray) -> Graph:
     """Give the graph of these clusters, which are numbered from 0 without gaps."""
     (edges, types, _), size = _structure(graph), int(clusters.max(initial=-1)) + 1
     ends, weights = clusters.astype(np.int32)[edges], _rows(graph.weights, np.arange(len(edges)))

@@ -66,7 +66,7 @@ def kron_pyramid(
         >>> pyramid.sizes, pyramid.kept[1].tolist(), pyramid.graphs[2].weights.tolist()
         ((12, 6, 3), [0, 2, 4], [0.25, 0.25, 0.25])
     """
-    from jgsp.signal.reduction.sweeps import cut
+    from jgsp.signal.reduction.passes import cut
 
     conductances(graph, "kron_pyramid")
     limit = max(2**16, 2 * graph.num_edges) if max_edges is None else count(max_edges, "max_edges")

@@ -53,7 +53,7 @@ def plain_resistances(graph: Graph, pairs: np.ndarray, tol: float) -> np.ndarray
 
 def plain_sketch(graph: Graph, keys: Array) -> np.ndarray | None:
     """Give what ``currents.sketched_resistances`` does, for the edges that are not padding."""
-    from jgsp.signal.reduction.sweeps import add_noise, add_squares
+    from jgsp.signal.reduction.passes import add_noise, add_squares
 
     (layout, slots), (edges, weights, _) = graph._pattern.whole, graph._on_host()
     *system, labels, unit = _prepared(layout, slots, live_weights(graph, graph.weights, len(slots)))

@@ -86,7 +86,7 @@ def sparsify(
 
 def _spanning_forest(edges: np.ndarray, leverages: np.ndarray, size: int) -> np.ndarray:
     """Mark a spanning forest that prefers high leverages, to within a factor of two."""
-    from jgsp.signal.reduction.sweeps import forest
+    from jgsp.signal.reduction.passes import forest
 
     octaves = np.frexp(leverages)[1].astype(np.int16)  # These sort in linear time.
     return forest(edges, np.argsort(-octaves, kind="stable"), size)

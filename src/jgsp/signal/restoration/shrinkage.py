@@ -11,7 +11,6 @@ from jax import Array, lax
 
 from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import along_rows, as_inexact, quotient
-from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import in_numpy_if_small, resize
 from jgsp.engine.tracing import array_module, departure
 from jgsp.filters import Response, apply, mexican_hat
@@ -19,7 +18,7 @@ from jgsp.filters.frames import invert
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.operators import Operator
-from jgsp.signal.inputs import complete, non_negative, operator_or_basis
+from jgsp.signal.inputs import complete, non_negative, operator_or_basis, without_null_space
 
 Rule = Literal["soft", "hard"]
 
@@ -154,13 +153,6 @@ def _removed(c: Array, limits: Array, rule: Rule) -> Array:
 def less_noise(operator: Operator, x: Array, noise: Callable[[Array], Array]) -> Array:
     """Subtract the noise found in ``x`` without its components' means, which would swamp it."""
     matrix, size = operator._matrix, len(x)
-    x, found = in_numpy_if_small(x, noise(resize(_centred(matrix, resize(x, matrix.rows)), size)))
+    centred = resize(without_null_space(matrix, resize(x, matrix.rows)), size)
+    x, found = in_numpy_if_small(x, noise(centred))
     return jax.device_put(x - found)
-
-
-@jax.jit
-def _centred(matrix: Matrix, x: Array) -> Array:
-    if matrix.layout is None or not matrix.differences:
-        return x
-    is_isolated = along_rows(matrix.layout.components == 0, x)
-    return jnp.where(is_isolated, 0, matrix.centred(x))
