@@ -21,6 +21,7 @@ from scipy.optimize import minimize
 
 import jgsp
 from experiments.inputs import arguments
+from experiments.runs import spread
 
 TERMS = {"graph": (1.0, 0.0, 0.0), "time": (0.0, 1.0, 0.0), "joint": (1.0, 1.0, 1.0)}
 METHODS = "noisy", "moving average", *TERMS
@@ -75,7 +76,7 @@ def main():
     for sigma in 0.5, 1.0, 2.0:
         seeds = range(2 if options.quick else 20)
         errors = np.array([run(basis, halves, sigma, seed) for seed in seeds])
-        cells = (f"{e.mean():.4f} ± {e.std(ddof=1):.4f}" for e in errors.T)
+        cells = (spread(e, 4) for e in errors.T)
         print(f"{sigma:5}" + "".join(f"{cell:>18}" for cell in cells))
 
 

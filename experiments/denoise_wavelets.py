@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import dijkstra
 
 import jgsp
 from experiments.inputs import arguments
+from experiments.runs import spread
 from jgsp import datasets
 from jgsp.filters import Tikhonov, mexican_hat
 
@@ -106,7 +107,7 @@ def main():
         for sigma in 0.5, 1.0:
             seeds = track(range(runs), f"{name}, noise {sigma}")
             errors = np.array([run(graph, signals, sigma, seed, steps) for seed in seeds])
-            cells = (f"{e.mean():.4f} ± {e.std(ddof=1):.4f}" for e in errors.T)
+            cells = (spread(e, 4) for e in errors.T)
             rows.append([name, str(sigma), *cells])
     for row in ["data", "noise", *METHODS], *rows:
         print(f"{row[0]:10}{row[1]:>6}" + "".join(f"{cell:>18}" for cell in row[2:]))

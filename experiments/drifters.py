@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from experiments.inputs import arguments
+from experiments.runs import spread
 from jgsp import datasets, hodge
 
 ISLAND = 0.8, -0.33
@@ -70,7 +71,7 @@ def main():
         *zip(ROUTES, np.bincount(routes).tolist(), strict=True),
     )
     for name, values in scores.items():
-        print(f"{name:22}{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}")
+        print(f"{name:22}{spread(values, 3)}")
     if not options.quick:
         draw(sea, paths, routes, points).savefig("drifters.png", dpi=150)
         print("Saved drifters.png")

@@ -9,6 +9,7 @@ import numpy as np
 
 import jgsp
 from experiments.inputs import arguments
+from experiments.runs import spread
 from jgsp import datasets, hodge
 
 CITIES = "SiouxFalls", "Anaheim", "ChicagoSketch"
@@ -51,7 +52,7 @@ def main():
     for name, (network, flow) in networks(options.data).items():
         for hidden in 0.2, 0.5:
             results = run(network, flow, hidden, 4 if options.quick else 50)
-            cells = (f"{np.mean(r):8.2f} ± {np.std(r, ddof=1):.2f}" for r in results)
+            cells = (f"{spread(r):>15}" for r in results)
             print(f"{name:14}{hidden:7.0%}", *cells)
 
 

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 import jgsp
 from experiments.inputs import arguments
+from experiments.runs import spread
 from jgsp import datasets, signal
 
 HELD_OUT = 8
@@ -76,7 +77,7 @@ def main():
     gaps = errors - errors[:, [list(candidates).index("inverse distance")]]
     print(f"{'method':18}{'error, K':>16}{'less inverse distance':>24}")
     for name, *columns in zip(candidates, errors.T, gaps.T, strict=True):
-        cells = [f"{column.mean():.3f} ± {column.std(ddof=1):.3f}" for column in columns]
+        cells = [spread(column, 3) for column in columns]
         print(f"{name:18}{cells[0]:>16}{cells[1]:>24}")
 
 

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 import jgsp
 from experiments.inputs import arguments
+from experiments.runs import spread
 from jgsp import datasets
 
 DENSITIES = 2, 3, 4, 5, 6, 8, 10, 12, 16
@@ -62,7 +63,7 @@ def main():
     print(f"{'graph':24}" + "".join(f"{heading:>18}" for heading in headings) + "  best in")
     for name in runs[0]:
         columns = zip(np.transpose([result[name] for result in runs]), (3, 1, 1, 1), strict=True)
-        cells = (f"{c.mean():.{places}f} ± {c.std(ddof=1):.{places}f}" for c, places in columns)
+        cells = (spread(column, places) for column, places in columns)
         wins = sum(min(result, key=result.get) == name for result in runs)
         print(f"{name:24}" + "".join(f"{cell:>18}" for cell in cells) + f"{wins:9}")
 

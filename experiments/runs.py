@@ -1,4 +1,4 @@
-"""What the experiments that train many models share."""
+"""What experiments share: recipes for training, and scoring, showing and keeping their runs."""
 
 import json
 
@@ -29,9 +29,9 @@ def accuracy(predictions, labels, masks):
     return 100 * ((predictions == labels) & masks).sum(-1) / np.sum(masks, -1)
 
 
-def spread(values):
-    deviation = f" ± {np.std(values, ddof=1):4.2f}" if np.size(values) > 1 else ""
-    return f"{np.mean(values):.2f}{deviation}"
+def spread(values, places=2):
+    deviation = f" ± {np.std(values, ddof=1):.{places}f}" if np.size(values) > 1 else ""
+    return f"{np.mean(values):.{places}f}{deviation}"
 
 
 def remembered(options, name, run):
