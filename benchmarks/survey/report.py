@@ -37,7 +37,7 @@ def _rows(results, clock):
 
 
 def _flat(cells):
-    for who, sizes in (cells or {}).items():
+    for who, sizes in cells.items():
         for size, cell in sizes.items():
             yield who, size, cell
 
@@ -101,8 +101,6 @@ def _counts(results, rows):
     done = sum(map(bool, results.values()))
     print(f"{done - odd} entries, and {odd} runs on odd inputs, gave {len(rows):,} timings:")
     print(", ".join(f"{count} {way}" for way, count in ways.most_common()) + ".")
-    if left := len(results) - done:
-        print(f"{left} more are still to run.")
     for size in SIZES[:2]:
         lines = (line for line in rows.values() if (line["Way"], line["Size"]) == ("eager", size))
         if ratios := [line["Ratio"] for line in lines if "Ratio" in line]:

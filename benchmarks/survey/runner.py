@@ -10,6 +10,7 @@ import time
 from contextlib import redirect_stdout, suppress
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import takewhile
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,12 +19,12 @@ import jgsp
 from benchmarks.measure import timed
 from benchmarks.survey import report
 from benchmarks.survey.catalogue import JOBS
-from benchmarks.survey.worker import serve
+from benchmarks.survey.worker import PLAN, serve
 
 CAP_SECONDS, START_SECONDS = 45, 300
 # One process serves many entries, which then share inputs and compiled code. It is replaced now
 # and then, since compiled code is never freed.
-JOBS_A_WORKER = 120
+TASKS_A_WORKER = 120
 # Workers are forked with these loaded, so a first call counts compiling but not importing.
 LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "torch_geometric"]
 
@@ -36,23 +37,23 @@ class Worker:
         self.process = context.Process(target=serve, args=(theirs, scratch, *settings))
         self.process.start()
         theirs.close()
-        self.jobs_left = JOBS_A_WORKER
+        self.tasks_left = TASKS_A_WORKER
         if not self.pipe.poll(START_SECONDS):
             raise TimeoutError("The survey's worker did not start.")
         self.pipe.recv()
 
-    def measure(self, job, cap):
+    def measure(self, task, cap):
         """Give the cells that were measured. One that was begun and not ended holds a fault."""
         cells, deadline = {}, time.monotonic() + cap
-        self.pipe.send(job)
+        self.pipe.send(task)
         with suppress(EOFError):
             while self.pipe.poll(max(deadline - time.monotonic(), 0)):
                 if (news := self.pipe.recv()) is None:
-                    self.jobs_left -= 1
+                    self.tasks_left -= 1
                     return cells
                 who, size, cell = news
                 cells.setdefault(who, {})[size] = cell
-        self.jobs_left = 0
+        self.tasks_left = 0
         return cells
 
     def stop(self):
@@ -69,16 +70,26 @@ def _folder(*settings):
     return here.parents[1] / "build" / "survey" / digest.hexdigest()[:12]
 
 
-def _measured(jobs, cap, *settings):
+def tasks(jobs, full):
+    """Pair jobs with their ways. A limit on time drops the last, so each feature is seen first."""
+    pairs = []
+    for job in jobs:
+        entry, case = JOBS[job]
+        ways = entry.ways.split() if full or not case else []
+        pairs += [(job, way) for way in (ways if "command" in ways else ["eager", *ways])]
+    return sorted(pairs, key=lambda pair: list(PLAN).index(pair[1]))
+
+
+def _measured(tasks, cap, *settings):
     with TemporaryDirectory() as scratch:
         worker = None
         try:
-            for job in jobs:
+            for task in tasks:
                 worker = worker or Worker(scratch, *settings)
-                cells, seconds = timed(partial(worker.measure, job, cap))
-                print(f"{seconds:5.1f} s  {job}", file=sys.stderr, flush=True)
-                yield job, cells
-                if not worker.jobs_left:
+                cells, seconds = timed(partial(worker.measure, task, cap))
+                print(f"{seconds:5.1f} s  {', '.join(task)}", file=sys.stderr, flush=True)
+                yield task[0], cells
+                if not worker.tasks_left:
                     worker = worker.stop()
         finally:
             if worker:
@@ -106,13 +117,21 @@ def run(
         time.monotonic() + 60 * (inf if minutes is None else minutes),
     )
     results = json.loads(file.read_text()) if file.exists() else {}
-    jobs = (job for job in chosen if (again or job not in results) and time.monotonic() < end)
-    for job, cells in _measured(jobs, cap * (3 if full else 1), sizes[0], full):
-        results[job] = cells
+    if again:
+        results = {job: cells for job, cells in results.items() if job not in chosen}
+
+    def left():
+        return [(job, way) for job, way in tasks(chosen, full) if way not in results.get(job, ())]
+
+    in_time = takewhile(lambda _: time.monotonic() < end, left())
+    for job, cells in _measured(in_time, cap * (3 if full else 1), sizes[0], full):
+        results.setdefault(job, {}).update(cells)
         file.with_suffix(".part").write_text(json.dumps(results))
         file.with_suffix(".part").replace(file)
-    results = {job: results.get(job) for job in chosen}
+    results = {job: results.get(job, {}) for job in chosen}
     with (folder / "table.md").open("w") as table, redirect_stdout(table):
         report.table(results, clock)
     report.summary(results, clock)
+    if left():
+        print(f"\nTime ran out before {len(left())} of {len(tasks(chosen, full))} runs.")
     print(f"Every measurement is in {folder / 'table.md'}.", file=sys.stderr)

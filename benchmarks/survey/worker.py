@@ -30,10 +30,10 @@ STEADY_SECONDS, SLOW_SECONDS, PEER_SECONDS = 0.02, 0.2, 1
 # Each cell costs a compilation. An eager call at a large size shows what jit would.
 PLAN = {
     "eager": ["tiny", "usual", "tenfold"],
-    "jit": ["tiny"],
+    "command": ["usual"],
     "grad": ["usual"],
+    "jit": ["tiny"],
     "vmap": ["usual"],
-    "command": ["usual", "tenfold"],
 }
 SIGNALS, ORDERS = ("x", "y", "flow", "c"), (10, 20, 30, 50, 100, 200, 400)
 REWEIGHTED = {
@@ -128,7 +128,7 @@ def _numbers(answer):
     if isinstance(answer, jgsp.Graph):
         answer = answer.to_scipy()
     elif hasattr(answer, "adj"):
-        answer = sys.modules["networkx"].to_scipy_sparse_array(answer, sorted(answer))
+        answer = sys.modules["networkx"].to_scipy_sparse_array(answer, sorted(answer), weight=None)
     answer = getattr(answer, "W", answer)
     return sparse.csr_array(answer) if sparse.issparse(answer) else np.squeeze(np.asarray(answer))
 
@@ -158,36 +158,32 @@ def _raced(entry, peer, inputs, answer):
     raise ValueError(f"disagrees by {error:.1e}")
 
 
-def _cells(job, usual, full):
+def _cells(job, way, usual, full):
     """Yield who is measured, at which size, and a function that measures."""
     entry, case = JOBS[job]
-    usual, ways = entry.usual and (usual or entry.usual), entry.ways.split()
+    usual, answers = entry.usual and (usual or entry.usual), {}
     sizes = {"usual": usual}
     if usual and (full or not case):
         sizes = {"tiny": TINY, "usual": usual, "tenfold": 10 * usual}
-    if "command" not in ways:
-        ways = ["eager", *(ways if full or not case else [])]
 
-    def ours(way, size, inputs, answers):
-        answers[way], cost = _measured(way, contestant(entry, way, inputs), size)
+    def ours(size, inputs):
+        answers[size], cost = _measured(way, contestant(entry, way, inputs), size)
         return cost | {"work": inputs.work()}
 
     def resized():
-        run = contestant(entry, "eager", Inputs(entry.inputs, TINY + 1, case))
+        run = contestant(entry, way, Inputs(entry.inputs, TINY + 1, case))
         return {"compilations": _watched(run)[-1]}
 
-    for size, n in sizes.items():
-        inputs, answers = Inputs(entry.inputs, n, case), {}
-        for way in ways:
-            if full or size in PLAN[way]:
-                yield way, size, partial(ours, way, size, inputs, answers)
-        if "eager" in answers and size == "tiny":
-            yield "eager", "resized", resized
-        if "eager" in answers and (
-            size == "tiny" or (size == "usual" and (case or not entry.raced))
-        ):
+    for size in [size for size in sizes if full or size in PLAN[way]]:
+        inputs = Inputs(entry.inputs, sizes[size], case)
+        yield way, size, partial(ours, size, inputs)
+        if way != "eager" or size not in answers:
+            continue
+        if size == "tiny" or (size == "usual" and (case or not entry.raced)):
             for label, peer in entry.peers.items():
-                yield label, size, partial(_raced, entry, peer, inputs, answers["eager"])
+                yield label, size, partial(_raced, entry, peer, inputs, answers[size])
+        if size == "tiny":  # Last, since it writes over the files.
+            yield way, "resized", resized
 
 
 def serve(pipe, scratch, usual, full):
@@ -207,9 +203,9 @@ def serve(pipe, scratch, usual, full):
     while True:
         gc.freeze()  # Or a collection would walk all that earlier entries have compiled.
         pipe.send(None)
-        job = pipe.recv()
+        job, way = pipe.recv()
         with jax.enable_x64(JOBS[job][1] == "float64"):
-            for who, size, measure in _cells(job, usual, full):
+            for who, size, measure in _cells(job, way, usual, full):
                 pipe.send((who, size, {"fault": "stopped at the cap on time, or crashed"}))
                 try:
                     cell = measure()

@@ -57,7 +57,7 @@ READERS = {
     "npz": {"SciPy": lambda path: sparse.load_npz(path)},
 }
 for ending, peers in READERS.items():
-    name, usual = f"graph.{ending}", 2000 if "NetworkX" in peers else 10_000
+    name, usual = f"graph.{ending}", 500 if "NetworkX" in peers else 10_000
     add(f"write_graph {ending}", "path graph", usual=usual, path=lambda name=name: name)
     add(
         f"read_graph {ending}",
@@ -125,9 +125,9 @@ PICTURES = {
     "hodge": lambda mesh, flow: _rendered(plot.hodge(mesh, flow[:, 0])),
 }
 for name, draw in PICTURES.items():
-    add(f"plot.{name}", draw, usual=2000)
+    add(f"plot.{name}", draw, usual=1000)
 add("plot.layout", "bare", usual=2000, bare=lambda edges: jgsp.Graph.from_edges(edges))
-add("explore", "graph columns", usual=300, growth=3, **FILES)
+add("explore", "graph columns", usual=150, growth=3, **FILES)
 
 
 def command(name, line, **more):

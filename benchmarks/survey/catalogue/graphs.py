@@ -175,7 +175,7 @@ def _devices():
 
 
 def _rows(W):
-    return lambda start, stop: W[start:stop]
+    return lambda nodes: W[nodes]
 
 
 NORM = {"view": np.linalg.norm, "GD": _with_incidence}

@@ -37,10 +37,12 @@ entry(
     lambda graph: ours.Complex.from_graph(graph).sizes,
     TopoNetX=lambda network: toponetx.graph_to_clique_complex(network, 2).shape,
 )
-entry("Complex.from_graph rings", lambda graph: ours.Complex.from_graph(graph, max_ring=5))
+entry(
+    "Complex.from_graph rings", lambda graph: ours.Complex.from_graph(graph, max_ring=5), usual=1000
+)
 entry("Complex.from_polygons", "quads")
 entry("Complex.from_simplices", "quads")
-entry("Complex.from_points", "points")
+entry("Complex.from_points", "points", usual=2000)
 entry("betti", "mesh")
 entry("betti cliques", "cliques", usual=3000, cliques=lambda graph: ours.Complex.from_graph(graph))
 entry("boundary", lambda mesh, flow: ours.boundary(mesh) @ flow, "jit")
