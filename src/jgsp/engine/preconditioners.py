@@ -95,7 +95,7 @@ def two_level(
 
     if matrix.rows == count:  # Every node is a cluster.
         return coarsely
-    return lambda b: cycle(walk, mass, clusters.radius, coarsely, b / mass)
+    return lambda b: cycle(walk.T, clusters.radius, lambda left: mass * coarsely(left), b) / mass
 
 
 def cycle_degree(radius: Array) -> Array:
@@ -103,12 +103,12 @@ def cycle_degree(radius: Array) -> Array:
     return jnp.minimum(4 * radius + 1, MAX_DEGREE).astype(jnp.int32)
 
 
-def cycle(walk: Matrix, mass: Array, radius: Array, coarsely: Linear, b: Array) -> Array:
-    """Roughly invert a random walk's Laplacian, if ``coarsely`` inverts ``mass`` times that."""
+def cycle(walk: Matrix, radius: Array, coarsely: Linear, b: Array) -> Array:
+    """Roughly invert a random walk's Laplacian, or its transpose, from its inverse on clusters."""
     degree = cycle_degree(radius)
     left = _residual(walk, 2.0, degree, b)
     # Steps between clusters hold more energy than the slopes that smoothing turns them into.
-    x = (1 + 2.5 * radius.astype(b.dtype)) * coarsely(mass * left)
+    x = (1 + 2.5 * radius.astype(b.dtype)) * coarsely(left)
     return x + smoother(walk, 2.0, degree, b + left - product(walk, x))
 
 

@@ -112,7 +112,7 @@ def _inverse(
         degree = jnp.clip(jnp.sqrt(length), 6, MAX_DEGREE).astype(jnp.int32)
         smooth, cost = partial(smoother, walk, 2.0, degree), degree + 1
         if coarse is not None:
-            two_level = partial(cycle, walk, mass, coarse.radius, coarse.solve)
+            two_level = partial(cycle, walk, coarse.radius, lambda left: coarse.solve(mass * left))
             smooth = partial(lax.cond, is_far, two_level, smooth)
             cost = jnp.where(is_far, 2 * cycle_degree(coarse.radius) + 3, cost)
         end = descend(multiply, smooth, b, budget // cost, is_unmet, metric=lambda v: metric * v)
