@@ -173,7 +173,9 @@ def test_matlab_values_of_every_kind(saved, is_packed):
     np.testing.assert_equal(found, named)
 
 
-def test_files_that_crash_scipy(tmp_path):
+def test_files_that_crash_scipy(tmp_path, saved):
+    empty = saved("%%MatrixMarket matrix array real general\n0 0\n", "g.mtx")
+    assert jgsp.read_graph(empty).num_nodes == 0
     arrays = {"data": [1.0], "indices": [0], "indptr": [0, 10**6, 0], "shape": (2, 2)}
     np.savez(path := tmp_path / "g.npz", format="csr", **arrays)
     with pytest.raises(ValueError, match="out of order"):
@@ -193,6 +195,10 @@ def test_files_that_crash_scipy(tmp_path):
         ("m.mtx", BANNER + "real general\n2 2 2\n1 1 1\n", "no sound Matrix Market"),
         ("m.mtx", BANNER + "real general\n2 3 1\n1 1 1\n", "is square"),
         ("m.mtx", BANNER + "real general\n2 2 1\n1 1 1,5\n", "line 3 has a comma"),
+        ("m.mtx", BANNER + "real general\n2 2 1\n1 1 1\0\n", r"line 3 has '\\x00'"),
+        ("m.mtx", BANNER + "real general\n2 2 1\n1 1 1/2\n", "line 3 has '/'"),
+        ("m.mtx", "%%MatrixMarket matrix array real symmetric\n2 2\n1\n1\n", "calls for 3"),
+        ("m.mtx", "%%MatrixMarket matrix array real skew-symmetric\n1 1\n1\n", "calls for 0"),
         ("m.mtx", BANNER + "complex general\n2 2 1\n1 1 1 1\n", "complex"),
         ("g.net", "*Vertices 99999999999\n", "declares 99,999,999,999"),
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3, vertex 3"),

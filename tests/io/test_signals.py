@@ -118,3 +118,9 @@ def test_flows_that_do_not_fit(rows, message, options, values, saved):
     with pytest.raises(ValueError, match=message):
         jgsp.read_flows(path, graph)
     assert not options or jgsp.read_flows(path, graph, **options)["flow"].tolist() == values
+
+
+def test_the_date_of_a_series_may_stand_anywhere(saved):
+    graph = jgsp.Graph.from_edges([(0, 1), (1, 2)], names=list("abc"))
+    frame = jgsp.read_signals(saved("b,a,date,c\n1,2,May,3\n4,5,June,6\n"), graph)
+    assert frame.to_dict("list") == {"May": [2, 1, 3], "June": [5, 4, 6]}

@@ -49,9 +49,12 @@ def checked(values: Any, what: str, dtype: type, *shape: int | None) -> np.ndarr
         raise ValueError(f"{what} has shape {values.shape}, but the data set needs {expected}")
     with np.errstate(all="ignore"):
         cast = values.astype(dtype)
-    is_sound = np.isfinite(cast) if cast.dtype.kind == "f" else cast == values
+    is_sound = (
+        np.abs(cast) <= np.finfo(np.float32).max if cast.dtype.kind == "f" else cast == values
+    )
     if not is_sound.all():
-        raise ValueError(f"{what} holds {values[~is_sound][0]}, which is no finite {cast.dtype}")
+        kind = "float32" if cast.dtype.kind == "f" else cast.dtype  # JAX may narrow it.
+        raise ValueError(f"{what} holds {values[~is_sound][0]}, which is no finite {kind}")
     return cast
 
 

@@ -67,8 +67,10 @@ class Body(NamedTuple):
 
     def _parsed_patiently(self, width: int) -> list[pa.ChunkedArray]:
         def padded() -> Iterator[list[str]]:
-            for line, cells in self._rows():
-                if len(cells) > width or (len(cells) < width and self.delimiter == " "):
+            for row, (line, cells) in enumerate(self._rows()):
+                # Filling short rows must not take far more memory than the file has bytes.
+                is_filled = self.delimiter != " " and row * width < 100 * len(self.data)
+                if len(cells) > width or (len(cells) < width and not is_filled):
                     raise ValueError(
                         f"line {line} has {len(cells)} cells, where the table has {width}. "
                         "Correct it, or put quotes round a cell that holds the separator."

@@ -17,7 +17,9 @@ from jgsp.io.tables import Table, find_columns
 _DIRECTED = re.compile(
     r"^\W*(directed\b(?!\W*(false|no|0)\b)|asym\b)|(?<!not a )\bdirected (graph|network)", re.I
 )
-_NUMBER = rb"(?:np\.\w+\()?(-?[\d.][^,})]*)"
+_NUMBER = rb"(?:np\.\w+\()?(-?[\d.][^,})\r\n]*)"
+# A line up to the dictionary that ends it. Each line is tried once, so that time stays linear.
+_OPENING = rb"(?<![^\r\n])(?=[^\r\n]*\}[ \t]*(?![^\r\n]))([^\r\n]*?)\{"
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+\w+\s*")
 _DIRECTIONS = {
     "type": {"directed": True, "undirected": False, "mutual": False, "": False},
@@ -36,8 +38,10 @@ def without_dictionaries(data: bytes, weight: Any) -> tuple[bytes, Any]:
     if (key := headings.weight_among(keys) if weight is None else weight) and key not in keys:
         raise ValueError(f"its edges have no numbers under {key!r}, only under {keys}.")
     if key:
-        data = re.sub(rb"\{[^{\r\n]*'%s': %s[^\r\n]*\}" % (key.encode(), _NUMBER), rb"\1", data)
-    return re.sub(rb"\{('[^\r\n]*)?\}(?![^\r\n])", b"1" if key else b"", data), None
+        weighted = _OPENING + rb"[^{\r\n]*'%s': %s[^\r\n]*" % (re.escape(key.encode()), _NUMBER)
+        data = re.sub(weighted, rb"\1\2", data)
+    rest = _OPENING + rb"('[^\r\n]*|\}[ \t]*(?![^\r\n]))"
+    return re.sub(rest, rb"\g<1>1" if key else rb"\1", data), None
 
 
 def _is_matrix(sheet: Sheet) -> bool:

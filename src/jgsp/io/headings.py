@@ -35,7 +35,7 @@ NODE_HEADINGS = {"node", "nodeid", "nodename", "vertex", "id", "name", "label"}
 
 def key(heading: str) -> str:
     """Drop case, punctuation and units."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading).casefold()
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading[:1000]).casefold()
 
 
 def named_ends(cells: Sequence[str], *, surely: bool = False) -> tuple[int, int] | None:

@@ -35,8 +35,8 @@ def _xml(data: bytes) -> BytesIO:
 def read_gml(data: bytes, weight: Any) -> Listing:
     """Name the nodes by their labels if those tell them apart, and else by their ids."""
     # Without this flag NetworkX refuses a repeated edge, which real files have.
-    text = re.sub(r"(?m)^(\s*multigraph\s+\d)", "", data.decode().replace("\r", "\n"))
-    text = re.sub(r'((?:^|["\n])\s*graph\s*\[)', r"\1 multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^([ \t]*multigraph\s+\d)", "", data.decode().replace("\r", "\n"))
+    text = re.sub(r'((?:^|["\n])[ \t]*graph\s*\[)', r"\1 multigraph 1 ", text, count=1)
     # It also reads 3e-05, which has no point, as 3.
     text = re.sub(r'("[^"]*")|(\s[+-]?\d+)(?=[eE][+-]?\d)', lambda m: m[1] or f"{m[2]}.0", text)
     with parsing("GML"):

@@ -25,22 +25,37 @@ def read_market(data: bytes) -> Listing:
         raise ValueError("its first line must begin with %%MatrixMarket. Add that line.")
     text = b"%%MatrixMarket" + data[banner.end() :].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     with parsing("Matrix Market"):
-        rows, columns, entries, _, field, symmetry = scipy.io.mminfo(BytesIO(text))
+        rows, columns, entries, form, field, symmetry = scipy.io.mminfo(BytesIO(text))
     _check_shape((rows, columns), len(data))
+    _check_real(field == "complex")
     if entries > len(data):
         raise ValueError(f"it declares {entries:,} entries, which it is too short to hold.")
-    # SciPy would read 1,5 as 1, and an integer 1.5 too.
+    # SciPy would read 1,5 as 1, and an integer 1.5 too. A zero byte crashes it.
     body = re.match(rb"(\s*%[^\n]*)*", text).end()  # type: ignore[union-attr]
-    if (comma := text.find(b",", body)) >= 0:
-        raise ValueError(f"line {line_at(text, comma)} has a comma. Write decimal points.")
     numbers = text[body:].replace(b"D", b"E").replace(b"d", b"e")  # Fortran's exponents.
+    if stray := numbers.translate(None, b"0123456789+-.eE \t\n")[:1]:
+        fault = "a comma" if stray == b"," else f"{str(stray)[1:]} among its numbers"
+        line = line_at(text, text.find(stray, body))
+        raise ValueError(f"line {line} has {fault}. Write plain numbers, with decimal points.")
     text = re.sub(rb"(?i)integer", b"real", text[:body], count=1) + numbers + b"\n"
-    with parsing("Matrix Market"):
-        matrix = sparse.coo_array(scipy.io.mmread(BytesIO(text)))
+    if form == "array":
+        _check_count(len(numbers.split()) - 2, rows, symmetry)
+    with parsing("Matrix Market"):  # SciPy divides by the size.
+        matrix = sparse.coo_array(scipy.io.mmread(BytesIO(text)) if rows else (0, 0))
     listing = _listing(matrix, first=1, is_weighted=field != "pattern")
     if symmetry == "symmetric":
         return listing.take(np.flatnonzero(matrix.row >= matrix.col), is_arc=False)
     return listing
+
+
+def _check_count(count: int, size: int, symmetry: str) -> None:
+    """SciPy fills a short triangle with zeros, and writes past the end of a long one."""
+    below = size * (size - 1) // 2
+    needed = {"general": size * size, "skew-symmetric": below}.get(symmetry, below + size)
+    if count != needed:
+        raise ValueError(
+            f"it has {count:,} values, where its header calls for {needed:,}. Export it again."
+        )
 
 
 def read_npz(data: bytes) -> Listing:
@@ -107,6 +122,11 @@ def _check_shape(shape: tuple[int, ...], size: int) -> None:
     check_declared_nodes(shape[0], size)
 
 
+def _check_real(is_complex: bool) -> None:
+    if is_complex:
+        raise ValueError("its matrix is complex, but weights are real. Save its absolute values.")
+
+
 def _checked(matrix: Any, size: int) -> Any:
     _check_shape(matrix.shape, size)
     with parsing("matrix"):
@@ -116,8 +136,7 @@ def _checked(matrix: Any, size: int) -> Any:
 
 def _listing(matrix: Any, first: int, is_weighted: bool = True, coordinates: Any = None) -> Listing:
     """Name the nodes by their numbers, if the format counts from 1."""
-    if matrix.dtype.kind == "c":
-        raise ValueError("its matrix is complex, but weights are real. Save its absolute values.")
+    _check_real(matrix.dtype.kind == "c")
     matrix.eliminate_zeros()
     size, edges = matrix.shape[0], np.c_[matrix.row, matrix.col]
     names = pa.array(np.arange(1, size + 1)).cast(pa.string()) if first else None

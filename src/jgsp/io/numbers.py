@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -20,20 +21,20 @@ def is_number(cell: str) -> bool:
     return _LOOSE.fullmatch(cell.replace("\xa0", " ").replace("\u202f", " ")) is not None
 
 
+def is_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.is_in(pc.utf8_lower(cells), pa.array(MISSING, pa.string()))
+
+
 def parsed(
     cells: pa.ChunkedArray, delimiter: str, decimal: str | None, place: Callable[[int], str]
 ) -> np.ndarray:
     """Give float64 values, with NaN for the missing ones."""
     # Where semicolons part the cells, 1.234 may well be a thousand.
     if decimal == "." or (decimal is None and delimiter != ";"):
-        try:
-            values = np.empty(len(cells))
-            over_slices(
-                lambda rows: np.copyto(values[rows], cells[rows].cast("float64")), len(cells)
-            )
-            return values
-        except pa.ArrowInvalid:
-            pass
+        with suppress(pa.ArrowInvalid):
+            return _plain(cells)
+        with suppress(pa.ArrowInvalid):
+            return _plain(pc.if_else(is_missing(cells), "nan", cells))
     text = pc.replace_substring(cells, "−", "-")
     text = _ungrouped(text, _SPACED, r"['’ \x{a0}\x{202f}]")
     decimal = decimal or _decimal_mark(text, delimiter, place)
@@ -41,14 +42,20 @@ def parsed(
     text = _ungrouped(text, _grouped(group, rf"(\{decimal}\d*)?"), group)
     is_bad = pc.match_substring_regex(text, group).to_numpy()
     text = pc.replace_substring(text, decimal, ".")
-    is_missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
-    is_bad |= ~pc.or_(is_missing, pc.match_substring_regex(text, _PLAIN)).to_numpy()
+    is_gap = is_missing(text)
+    is_bad |= ~pc.or_(is_gap, pc.match_substring_regex(text, _PLAIN)).to_numpy()
     if is_bad.any():
         row = int(np.argmax(is_bad))
         raise ValueError(
             f"{place(row)} has {cells[row].as_py()!r}, which is no number. Correct it."
         )
-    return pc.if_else(is_missing, "nan", text).cast(pa.float64()).to_numpy()
+    return _plain(pc.if_else(is_gap, "nan", text))
+
+
+def _plain(cells: pa.ChunkedArray) -> np.ndarray:
+    values = np.empty(len(cells))
+    over_slices(lambda rows: np.copyto(values[rows], cells[rows].cast("float64")), len(cells))
+    return values
 
 
 def _grouped(mark: str, fraction: str = "") -> str:

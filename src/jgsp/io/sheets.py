@@ -16,6 +16,7 @@ DELIMITERS = "\t;|,"
 """In the order in which they win a tie: a comma may be a decimal one."""
 
 _LINE = re.compile(rb"[^\r\n]+")
+_ASIDE = re.compile(r"\s#\s")
 _DECIMAL_AFTER_SPACE = re.compile(r"(?<=[^,\s]\s)(\s*-?\d+),(\d+)(?=\s|$)")
 
 
@@ -147,6 +148,6 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return trimmed(
-        _split(re.sub(r'\s#\s[^"]*$', "", line) if delimiter == " " else line, delimiter)
-    )
+    if delimiter == " " and (aside := _ASIDE.search(line, line.rfind('"') + 1)):
+        line = line[: aside.start()]
+    return trimmed(_split(line, delimiter))

@@ -84,12 +84,16 @@ def _from_columns(
     skip_unknown: bool,
     decimal: str | None,
 ) -> pd.DataFrame:
-    """Read one signal a row. Leading columns that are no nodes, such as a date, name it."""
+    """Read one signal a row. Dates, ids and leading columns that are no nodes name it."""
     table = sheet.table(top.end, top.cells)
-    lead = int(np.argmax(directory.find(top.cells) >= 0))
-    nodes = found(directory, top.cells[lead:], skip_unknown, lambda i: f"column {lead + i + 1}")
-    values = [table.filled(lead + i, decimal, missing) for i, n in enumerate(nodes) if n >= 0]
-    parts = zip(*(column.to_pylist() for column in table.columns[:lead]), strict=True)
+    is_node = directory.find(top.cells) >= 0
+    is_label = ~is_node & list(map(headings.is_bookkeeping, top.cells))
+    is_label[: np.argmax(is_node)] = True
+    places = np.flatnonzero(~is_label).tolist()
+    names = [top.cells[i] for i in places]
+    nodes = found(directory, names, skip_unknown, lambda i: f"column {places[i] + 1}")
+    values = [table.filled(places[i], decimal, missing) for i in np.flatnonzero(nodes >= 0)]
+    parts = zip(*(table.columns[i].to_pylist() for i in np.flatnonzero(is_label)), strict=True)
     labels = list(map(" ".join, parts)) or [str(row + 1) for row in range(len(table))]
     return _frame(np.array(values), nodes[nodes >= 0], directory, labels, missing)
 

@@ -71,8 +71,7 @@ class Table:
         """Tell whether most of the first cells that are not missing are numbers."""
         cells = self.columns[column]
         for part in cells[:200], cells:
-            is_missing = pc.is_in(pc.utf8_lower(part), pa.array(numbers.MISSING))
-            if sample := part.filter(pc.invert(is_missing))[:200].to_pylist():
+            if sample := part.filter(pc.invert(numbers.is_missing(part)))[:200].to_pylist():
                 return 2 * sum(map(_starts_as_number, sample)) >= len(sample)
         return False
 
