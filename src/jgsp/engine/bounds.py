@@ -5,7 +5,7 @@ from dataclasses import replace
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.matrix import Matrix
+from jgsp.engine.matrix import Matrix, on_diagonal
 from jgsp.engine.series import product
 
 
@@ -94,8 +94,7 @@ def _split_diagonal(matrix: Matrix) -> tuple[Array, Array]:
         diagonal = jnp.diagonal(matrix.entries)
         return diagonal, matrix.entries - jnp.diag(diagonal)
     values, diagonal = matrix.split()
-    loops = layout.columns == layout.at_rows(jnp.arange(layout.rows, dtype=jnp.int32))
-    rest = jnp.where(loops, 0, values)
+    rest = jnp.where(on_diagonal(layout), 0, values)
     if matrix.differences:
         return -layout.sum_rows(rest), rest
     return diagonal + layout.sum_rows(values - rest), rest

@@ -154,7 +154,7 @@ class Matrix:
         if self.balance is not None:
             null = self.at_nodes(self.balance)[: len(signal)].astype(signal.dtype)
             null, norms = along_rows(null, signal), jnp.where(sizes > 0, add_up(null**2), 1)
-        means = (add_up(null * signal) / along_rows(norms, signal)).at[0].set(0)
+        means = quotient(add_up(null * signal), along_rows(norms, signal)).at[0].set(0)
         return signal - null * self.layout.at_components(means, len(signal))
 
     @property
@@ -227,3 +227,8 @@ class Matrix:
         scalings = {name: getattr(self, name) for name in ("mass", "balance", "hidden_mass")}
         scalings = jax.tree.map(lambda scale: scale.astype(jnp.finfo(dtype).dtype), scalings)
         return replace(self, entries=self.entries.astype(dtype), **scalings)
+
+
+def on_diagonal(layout: Layout) -> Array:
+    """Mark the stored entries that read their own row, in a whole layout or a sharded one."""
+    return layout.columns == layout.at_rows(jnp.arange(layout.rows, dtype=jnp.int32))

@@ -113,6 +113,9 @@ def _solve_one(ratio: Rational, operator: Operator, tol: Any, max_steps: Any, x:
     operator, x = operator._hermitian, quotient(x, scales)
     # A Laplacian's null space needs no solve, and a large mean would swamp the rest in one.
     rest = matrix.centred(matrix.centred(x))
+    if matrix.layout is not None and matrix.differences:  # So would that on isolated nodes.
+        has_entries = jnp.arange(len(matrix.layout.component_sizes), dtype=dtype).clip(max=1)
+        rest *= matrix.layout.at_components(has_entries[:, None], len(x))
     b = matrix.centred(_multiply(ratio.numerator, operator, rest))
 
     method: Any = solve.minimal_residuals

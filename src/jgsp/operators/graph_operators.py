@@ -14,7 +14,7 @@ from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import quotient
 from jgsp.engine.bounds import spectral_intervals
 from jgsp.engine.layout import Layout
-from jgsp.engine.matrix import Matrix
+from jgsp.engine.matrix import Matrix, on_diagonal
 from jgsp.engine.padding import resize
 from jgsp.engine.tracing import eager_unless_traced, known, require
 from jgsp.graphs import Graph
@@ -178,7 +178,10 @@ def _laplacian(
         )
     degrees = layout.sum_rows(sizes)
     if kind in ("signed", "magnetic", "directed"):
-        matrix = Matrix.sparse(layout, values, degrees, reversible=kind != "directed")
+        # A positive loop cancels its share of the degree, whose rounding could swamp the rest.
+        is_kept = ~on_diagonal(layout) | (values.real > 0)
+        values, diagonal = is_kept * values, layout.sum_rows(is_kept * sizes)
+        matrix = Matrix.sparse(layout, values, diagonal, reversible=kind != "directed")
     else:
         matrix = Matrix(layout, values, differences=True)
     if limits is not None:

@@ -47,7 +47,8 @@ def lambda_max(operator: Any, *, tol: float | None = None) -> Array:
 
     Args:
         operator: An operator or a matrix. A directed one may have at most 2048 nodes.
-        tol: The relative accuracy; by default 1e-5 in float32 and 1e-9 in float64.
+        tol: The relative accuracy; by default 1e-5 in float32 and 1e-9 in float64. Rarely, the
+            iteration settles on a second eigenvalue that all but equals the largest.
 
     Returns:
         A scalar, or for a union one value a member.

@@ -1,5 +1,6 @@
 """Dense eigendecompositions whose derivatives stay finite at repeated eigenvalues."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -38,13 +39,14 @@ def eigenpairs(
     constant = lax.stop_gradient(matrix)
 
     def decomposed(wide: np.dtype) -> Eigenpairs:
-        exact = constant.astype(wide)
         if not matrix.reversible:
-            return _general(exact.todense(size), counts, dtype)
+            return _general(constant.astype(wide).todense(size), counts, dtype)
+        exact, power = _widened(constant, wide)
+        hermitian = partial(_hermitian, dtype, power)
         if blocks is None and matrix.layout is not None and not matrix.is_factored:
             places, entries = exact.hermitian.triplets()
-            return _hermitian(matrix, entries, counts, places, size)
-        return each(partial(_hermitian, matrix))(exact.hermitian.todense(size, blocks), counts)
+            return hermitian(entries, counts, places, size)
+        return each(hermitian)(exact.hermitian.todense(size, blocks), counts)
 
     # In float32, small eigenvalues would blur, which long diffusions magnify.
     frozen = in_widest(decomposed, dtype)
@@ -65,11 +67,28 @@ def _tidied(matrix: Matrix, blocks: Blocks | None, pairs: Eigenpairs) -> Eigenpa
     return pairs._replace(vectors=vectors, inverse=vectors.mT)
 
 
-def _hermitian(matrix: Matrix, entries: Array, count: Array, *where: Any) -> Eigenpairs:
-    dtype = matrix.entries.dtype
+def _widened(matrix: Matrix, wide: np.dtype) -> tuple[Matrix, Any]:
+    """Cast a matrix, and give the power for :func:`_rounded`.
+
+    The diagonal of a signed or magnetic Laplacian adds up the sizes of its row. Adding them again
+    in the wider type keeps the rounding of heavy rows out of the small eigenvalues.
+    """
+    exact, layout = matrix.astype(wide), matrix.layout
+    if layout is None or matrix.keeps_zero:
+        return exact, 1 if matrix.differences else matrix.is_factored / 2
+    values, diagonal = exact.split()
+    sums, eps = layout.sum_rows(jnp.abs(values)), jnp.finfo(matrix.entries.dtype).eps
+    is_laplacian = (jnp.abs(diagonal - sums) <= 32 * eps * sums).all()
+    entries = layout.joined(values, jnp.where(is_laplacian, sums, diagonal))
+    return replace(exact, entries=entries), jnp.where(is_laplacian, 0.5, 0)
+
+
+def _hermitian(
+    dtype: np.dtype, power: Any, entries: Array, count: Array, *where: Any
+) -> Eigenpairs:
     values, vectors = eigh(entries, count, dtype, *where)
     mask = jnp.arange(len(values)) < count
-    values = _rounded(values, mask, dtype, 1 if matrix.differences else matrix.is_factored / 2)
+    values = _rounded(values, mask, dtype, power)
     return Eigenpairs(values.astype(jnp.finfo(dtype).dtype), vectors, vectors.conj().T, mask)
 
 
@@ -99,10 +118,11 @@ def snapped(values: Array, mask: Array, blur: Array) -> Array:
     return jnp.where((jnp.abs(shared) <= blur) | ~mask, 0, shared)
 
 
-def _rounded(values: Array, mask: Array, dtype: np.dtype, power: float) -> Array:
+def _rounded(values: Array, mask: Array, dtype: np.dtype, power: Any) -> Array:
     """Snap values, which rounding the entries moves in proportion to this power of their size.
 
-    It is 1 for a graph's Laplacian, a half for a product of two factors, and otherwise 0.
+    It is 1 for a graph's Laplacian, a half for a product of two factors, such as a signed or
+    magnetic Laplacian, and otherwise 0.
     """
     scale, eps = jnp.abs(values).max(initial=0), jnp.finfo(values.dtype).eps
     sizes = jnp.abs(values) ** power * scale ** (1 - power)

@@ -66,12 +66,12 @@ def evaluation_points(basis: Basis) -> Array:
     return lax.stop_gradient(jnp.where(basis.mask, basis.eigenvalues, basis.eigenvalues[:1]))
 
 
-def slope(function: Gains) -> Gains:
-    """Differentiate a function that acts on each point alone."""
+def slope(function: Gains, unit: Any = 1) -> Gains:
+    """Differentiate a function that acts on each point alone, per ``unit`` of its argument."""
 
     def derivative(points: Array) -> Array:
         try:
-            return jax.jvp(function, (points,), (jnp.ones_like(points),))[1]
+            return jax.jvp(function, (points,), (jnp.full_like(points, unit),))[1]
         except NotImplementedError as error:
             raise TypeError(
                 "A response must allow forward-mode derivatives. Replace any jax.custom_vjp in "
@@ -79,6 +79,13 @@ def slope(function: Gains) -> Gains:
             ) from error
 
     return derivative
+
+
+@jax.jit
+def _unit(values: Array) -> Array:
+    """Give a power of two near the spectrum's size, per which a curvature cannot overflow."""
+    largest = jnp.abs(values).max(initial=0)
+    return jnp.ldexp(jnp.ones_like(largest), jnp.frexp(largest)[1] - 1)
 
 
 def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, ...]:
@@ -89,16 +96,16 @@ def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, .
         result = function(jnp.where(ignored, values[-1:], values))
         return jnp.where(along_rows(ignored, result), 0, result)
 
-    gains = jax.eval_shape(response, values)
+    gains, unit = jax.eval_shape(response, values), _unit(values)
     # Divided differences do not hold for a response such as lam / lam.max().
     slopes, signs = (
-        guarded(slope(response)),
+        guarded(slope(response, unit)),
         (1 - jnp.arange(len(values)) % 2 * 2).astype(values.dtype),
     )
-    signed = guarded(lambda points: jax.jvp(response, (points,), (signs,))[1])
+    signed = guarded(lambda points: jax.jvp(response, (points,), (unit * signs,))[1])
     misses = jnp.abs(signed - along_rows(signs, slopes) * slopes)
     is_pointwise = ~(misses > 1e-4 * jnp.abs(slopes).max(initial=0)).any()
-    return slopes, guarded(slope(slope(response))), is_pointwise
+    return slopes, guarded(slope(slope(response, unit), unit)), is_pointwise
 
 
 @partial(jax.jit, static_argnames="summed")
@@ -116,7 +123,8 @@ def _filter(
     vectors, inverse = lax.stop_gradient(moving)
     if basis.dual is not None and pairs == size:
         balance /= _component_scales(lax.stop_gradient(matrix), size)[:, None]
-    x = quotient(x, balance[..., None])
+    # After the division, the lightest nodes would decide the mean, and it would swamp the others.
+    x, centred = (quotient(signal, balance[..., None]) for signal in (x, matrix.centred(x)))
 
     def expanded(vectors: Array, coefficients: Array) -> Array:
         return matmul(vectors, coefficients.sum(-1, keepdims=True) if summed else coefficients)
@@ -125,10 +133,11 @@ def _filter(
     y = expanded(vectors, weighed)
     if derivatives is not None:
         *orders, is_pointwise = derivatives
-        is_full, centred = pairs == size, core.centred(x)
+        is_full, unit = pairs == size, _unit(values)
         images = matmul(core.todense(size), vectors) if is_full else product(core, vectors)
-        change = departure(matmul(inverse, differentiable_if(is_pointwise, images)))
-        tables = _divided_differences(values, gains, *(g.reshape(pairs, filters) for g in orders))
+        change = departure(matmul(inverse, differentiable_if(is_pointwise, images / unit)))
+        orders = [order.reshape(pairs, filters) for order in orders]
+        tables = _divided_differences(values / unit, gains, *orders)
         term = expanded(vectors, _perturbation(change, *tables, matmul(inverse, centred)))
         y += core.centred(term) if matrix.mass is None else term
         if not is_full:  # The subspace itself moves too.
