@@ -2,10 +2,15 @@
 
 import ast
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+# Python raises an error when two threads enter one package by different modules.
+_one_at_a_time = threading.RLock()
 
 
 def names_of_stub(
@@ -22,7 +27,10 @@ def names_of_stub(
     def load(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name] or name}")
+        # An import statement may hold a module for which the lock's owner is waiting.
+        is_statement = sys._getframe(1).f_code.co_name == "_handle_fromlist"
+        with nullcontext() if is_statement else _one_at_a_time:
+            module = import_module(f"{package}.{homes[name] or name}")
         value = getattr(module, name) if homes[name] else module
         setattr(sys.modules[package], name, value)
         return value
