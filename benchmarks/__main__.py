@@ -12,6 +12,10 @@ from benchmarks import budget
 # A section's module is imported only to run it, and so needs only its own peers.
 SECTIONS = {
     "filtering": "filtering.run",
+    "untuned": "filtering.run_untuned",
+    "tiny": "everyday.run_tiny",
+    "loops": "everyday.run_loops",
+    "busy": "everyday.run_busy",
     "portable": "portable.run",
     "gradients": "gradients.run",
     "memory": "gradients.run_memory",

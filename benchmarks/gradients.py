@@ -21,7 +21,7 @@ def energy_of_weights(w, coefficients, x, graph, top):
 
 
 def run(sizes=(3_000, 100_000)):
-    for title, contestants in ("coefficients and signal", _to_filter), ("weights", _to_weights):
+    for title, contestants in ("coefficients and signal", _to_filter), ("weights", to_weights):
         print(f"To the {title}:\n")
         table = Table("Graph", "Nodes", "Channels")
         for name, graph in graphs(sizes):
@@ -42,7 +42,7 @@ def _to_filter(graph, x):
     }
 
 
-def _to_weights(graph, x):
+def to_weights(graph, x):
     top = float(jgsp.laplacian(graph).bounds[1])
     ours = jax.jit(jax.value_and_grad(partial(energy_of_weights, top=top)))
     theirs, w = peers.TorchWeights(graph.edges, graph.num_nodes, top), np.array(graph.weights)

@@ -47,6 +47,12 @@ def _median_call(run):
     return np.median(calls)
 
 
+def steady_time(run):
+    """Give the milliseconds that ``run`` would get in a race."""
+    run()
+    return 1e3 * min(_median_call(run) for _ in range(ROUNDS))
+
+
 def best_time(run, calls=3):
     """Give the seconds that the fastest of a few calls takes, after one that may compile."""
     run()
@@ -90,9 +96,13 @@ def in_a_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def megabytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+
+
 def peak_megabytes():
     """Give this process's peak; getrusage would count its parent's too."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+    return megabytes("VmHWM")
 
 
 def ready(function, *arguments):

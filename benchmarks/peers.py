@@ -9,12 +9,12 @@ from scipy.sparse.csgraph import laplacian
 from benchmarks.optional import pygsp, torch
 
 
-def doubled_shift(W, normalized=True, top=2.0):
+def doubled_shift(W, normalized=True, top=2.0, dtype=np.float32):
     """Give twice the Laplacian mapped from [0, top] to [-1, 1]."""
     matrix = 4 / top * laplacian(W.astype(float), normed=normalized) - 2 * sparse.eye_array(
         W.shape[0]
     )
-    matrix = sparse.csr_array(matrix, dtype=np.float32)
+    matrix = sparse.csr_array(matrix, dtype=dtype)
     matrix.eliminate_zeros()
     matrix.sort_indices()
     matrix.indices, matrix.indptr = np.int32(matrix.indices), np.int32(matrix.indptr)

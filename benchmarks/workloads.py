@@ -1,5 +1,8 @@
 """The graphs and signals that are timed. Random graphs come in random node order."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
@@ -30,6 +33,27 @@ def graphs(sizes):
     for size in sizes:
         for name, make in GRAPHS.items():
             yield name, make(size)
+
+
+def _real_graphs():
+    files = Path(os.environ["JGSP_DATA"], "files")
+    yield "Minnesota roads", jgsp.datasets.minnesota()
+    yield "Spot mesh", jgsp.Graph.from_edges(jgsp.read_mesh(files / "spot.obj").edges)
+    yield "Cora", jgsp.datasets.planetoid("cora").graph
+    yield "Tolokers", jgsp.datasets.heterophily("tolokers").graph
+    edges = np.asarray(jgsp.read_graph(files / "ca-GrQc.txt").edges)
+    yield "GrQc authors", jgsp.Graph.from_edges(edges[edges[:, 0] != edges[:, 1]])
+
+
+def untuned_graphs(sizes):
+    """Give kinds of graph that the engine was not written for; real ones need ``JGSP_DATA``."""
+    if "JGSP_DATA" in os.environ:
+        yield from _real_graphs()
+    for size in sizes:
+        points = np.random.default_rng(size).normal(size=(size, 3))
+        yield "3D cloud", jgsp.graphs.knn(points, 12, bandwidth=1.0)
+        yield "star", jgsp.graphs.star(size)
+        yield "path", jgsp.graphs.path(size)
 
 
 def large_graphs(sizes):
