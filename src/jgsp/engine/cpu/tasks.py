@@ -121,8 +121,8 @@ def prepare(frame: int, member: int, tile: int, slot: int, address: int) -> bool
     task.is_last = tile == tile_count(plan) - 1
     if task.mixed and tile > 0:
         task.y = 0  # The tile before this one has left it in the planes.
-    if task.mixed and plan[p.CHUNKS] == 1:
-        task.tables, task.moments = task.moments, 0  # There is nothing to collect.
+    if task.mixed and xla.length(xla.result(frame, p.WORK), 0) > 1:
+        task.tables, task.moments = task.moments, 0  # A whole task has nothing to collect.
 
     if not 0 <= task.size <= min(capacity, task.nodes):
         return False
