@@ -219,7 +219,7 @@ def _judge(
         TOO_TALL: eps * excess > leniency * tol,
         TOO_SHARP: cut.error > jnp.maximum(tol, ROUGH_TOLERANCE),
         # Rounding the matrix moves its eigenvalues, unless zero is kept exact.
-        TOO_STEEP: (eps * cut.steepness / 10 > tol) & (not exact_zero),
+        TOO_STEEP: (eps * cut.steepness / 2 > tol) & (not exact_zero),
         ROUGH: cut.error > tol,
     }
     return cut.degree, jnp.select(list(verdicts.values()), list(verdicts), FINE)
