@@ -22,9 +22,9 @@ from benchmarks.survey.catalogue import JOBS
 from benchmarks.survey.worker import PLAN, serve
 
 CAP_SECONDS, START_SECONDS = 45, 300
-# One process serves many entries, which then share inputs and compiled code. It is replaced now
-# and then, since compiled code is never freed.
-TASKS_A_WORKER = 120
+# One process serves many entries, which then share inputs and compiled code. That code is never
+# freed, and Linux allows a process 65,530 mappings, so the process is replaced in good time.
+MOST_MAPPINGS = 45_000
 # Workers are forked with these loaded, so a first call counts compiling but not importing.
 LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "torch_geometric"]
 
@@ -37,7 +37,7 @@ class Worker:
         self.process = context.Process(target=serve, args=(theirs, scratch, *settings))
         self.process.start()
         theirs.close()
-        self.tasks_left = TASKS_A_WORKER
+        self.is_spent = False
         if not self.pipe.poll(START_SECONDS):
             raise TimeoutError("The survey's worker did not start.")
         self.pipe.recv()
@@ -49,11 +49,12 @@ class Worker:
         with suppress(EOFError):
             while self.pipe.poll(max(deadline - time.monotonic(), 0)):
                 if (news := self.pipe.recv()) is None:
-                    self.tasks_left -= 1
+                    mappings = Path(f"/proc/{self.process.pid}/maps").read_text().count("\n")
+                    self.is_spent = mappings > MOST_MAPPINGS
                     return cells
                 who, size, cell = news
                 cells.setdefault(who, {})[size] = cell
-        self.tasks_left = 0
+        self.is_spent = True
         return cells
 
     def stop(self):
@@ -89,7 +90,7 @@ def _measured(tasks, cap, *settings):
                 cells, seconds = timed(partial(worker.measure, task, cap))
                 print(f"{seconds:5.1f} s  {', '.join(task)}", file=sys.stderr, flush=True)
                 yield task[0], cells
-                if not worker.tasks_left:
+                if worker.is_spent:
                     worker = worker.stop()
         finally:
             if worker:

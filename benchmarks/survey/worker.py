@@ -128,7 +128,7 @@ def _numbers(answer):
     if isinstance(answer, jgsp.Graph):
         answer = answer.to_scipy()
     elif hasattr(answer, "adj"):
-        answer = sys.modules["networkx"].to_scipy_sparse_array(answer, sorted(answer), weight=None)
+        answer = sys.modules["networkx"].to_scipy_sparse_array(answer, sorted(answer))
     answer = getattr(answer, "W", answer)
     return sparse.csr_array(answer) if sparse.issparse(answer) else np.squeeze(np.asarray(answer))
 

@@ -113,7 +113,8 @@ for name in "cartesian_product", "tensor_product", "strong_product":
         "graph rung",
         rung=lambda: ours.path(3),
         **COUNTED,
-        NetworkX=lambda network, name=name: getattr(nx, name)(network, nx.path_graph(3)),
+        bare=lambda network: nx.Graph(list(network.edges)),
+        NetworkX=lambda bare, name=name: getattr(nx, name)(bare, nx.path_graph(3)),
     )
 
 add("Graph.from_edges", "edges weights")

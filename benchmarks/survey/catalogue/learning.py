@@ -56,11 +56,12 @@ layer("TAGConv", *WIDE, twin=lambda ours: (pyg.nn.TAGConv(*WIDE), _each(ours)))
 layer("APPNP", twin=lambda _: (pyg.nn.APPNP(10, 0.1), []))
 layer("PolynomialConv", *WIDE, 4, "jacobi")
 for name in "ARMAConv", "WaveletConv", "FixedPointNetwork", "MinCutPool", "NodeClassifier":
-    layer(name, *WIDE)
-layer("GraphClassifier", *WIDE)
+    layer(name, *WIDE, usual=3000)
+layer("GraphClassifier", *WIDE, usual=3000)
 for name in "GPRGNN", "BernNet", "ChebNetII":
     layer(name)
-for name in "JacobiConv", "Favard", "OptBasis", "GraphNorm":
+layer("OptBasis", CHANNELS, usual=3000)
+for name in "JacobiConv", "Favard", "GraphNorm":
     layer(name, CHANNELS)
 layer("MagNetConv", *WIDE, call=lambda layer, arcs, x: layer(arcs, x))
 layer("RGCNConv", *WIDE, 3, call=lambda layer, arcs, x: layer(arcs, x))
@@ -98,6 +99,7 @@ MODELS = {
 add(
     "nn.fit",
     lambda nodes, graph, x, labels: nn.fit(nodes, graph, x, labels, epochs=5, progress=False),
+    usual=3000,
     **MODELS,
 )
 add(
@@ -105,6 +107,7 @@ add(
     lambda wholes, clouds, signals, kinds: nn.fit(
         wholes, clouds, signals, kinds, epochs=1, progress=False
     ),
+    usual=3000,
     **MODELS,
 )
 add("nn.forward", "nodes graph x", **MODELS)
@@ -129,7 +132,7 @@ def _prior(response, kind):
     return lambda graph: gp.Spectral(response(), graph, kind=kind)(np.arange(7))
 
 
-SQUARE, DENSE = {"usual": 300, "growth": 2}, {"usual": 200, "growth": 3}
+SQUARE, DENSE = {"usual": 300, "growth": 2}, {"usual": 80, "growth": 3}
 process("spectrum", "basis x", TRACED)
 for name in "fourier_energies", "cross_energies", "cross_features":
     process(
@@ -140,8 +143,8 @@ for name in "fourier_energies", "cross_energies", "cross_features":
     )
 process("wavelet_energies", "waves c", "jit", usual=1000)
 process("Wavelets", lambda waves, y: waves(abs(y)), "jit")
-process("hodge_spectra", "edge_basis flow", "jit", usual=70, growth=2)
-process("hodgelet_energies", "waves parts", "jit", usual=70)
+process("hodge_spectra", "edge_basis flow", "jit", usual=50, growth=2)
+process("hodgelet_energies", "waves parts", "jit", usual=50)
 process("RBF", lambda P: gp.RBF()(P), "jit", **SQUARE, sklearn=lambda points: kernels.RBF()(points))
 process(
     "VectorMatern",
@@ -162,7 +165,7 @@ process(
     lambda graph, seen, y, nodes: gp.regress(
         gp.Spectral(gp.Matern(), graph), seen, y[seen], steps=2
     ).predict(nodes),
-    usual=3000,
+    usual=300,
 )
 process(
     "classify",
@@ -175,6 +178,6 @@ for name in "GraphClassifier", "GraphRegressor":
         lambda clouds, signals, kinds, name=name: (
             getattr(gp, name)(steps=5).fit(clouds, signals, kinds).predict(clouds, signals)
         ),
-        usual=2000,
+        usual=1000,
         growth=2,
     )

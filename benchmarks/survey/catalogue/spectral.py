@@ -50,7 +50,8 @@ add(
 add(
     "fourier_basis directed",
     lambda arcs: jgsp.fourier_basis(jgsp.laplacian(arcs, "magnetic")),
-    **DENSE,
+    usual=80,
+    growth=3,
 )
 add("gft", "full x", TRACED, **SQUARE, PyGSP=lambda GU, X: GU.gft(X))
 add("igft", "full x", TRACED, **SQUARE, PyGSP=lambda GU, X: GU.igft(X))
