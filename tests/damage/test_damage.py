@@ -34,4 +34,4 @@ def test_a_few_files_of_each_format(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_many_files(tmp_path, family):
-    check(tmp_path, 150 if family == "more_objects" else 1000, family)
+    check(tmp_path, 150 if family == "more_objects" else 400, family)

@@ -34,11 +34,13 @@ def read_mesh(path: str | os.PathLike[str], *, weld: bool = True) -> Complex:
     with reading(path):
         points, corners, lengths = map(np.asarray, reader(path.read_bytes()))
         if not len(points) or not np.isfinite(points).all():
-            raise ValueError("it has no vertices, or one that is not finite.")
+            raise ValueError("it has no vertices, or one that is not finite. Export it again.")
         check_coordinates(points)
         is_missing = (corners < 0) | (corners >= len(points))
         if is_missing.any():
-            raise ValueError(f"a face names a vertex that is not among its {len(points):,}.")
+            raise ValueError(
+                f"a face names a vertex that is not among its {len(points):,}. Correct it."
+            )
         corners, lengths = whole_numbers(corners, "Vertex").astype(np.int32), lengths.astype(int)
         if weld:
             points, corners, lengths = _welded(points, corners, lengths)

@@ -54,7 +54,7 @@ def on_device(array: OnDevice, narrow: bool) -> jax.Array:
             f"It holds {values.dtype} values, which JAX would cut to {kept.dtype}. Keep them with "
             'jax.config.update("jax_enable_x64", True), or pass narrow=True.'
         )
-    weak = jnp.asarray(kept.item()) if array.is_weak else None
+    weak = jnp.asarray(kept.item()) if array.is_weak and not kept.ndim else None
     return weak if weak is not None and weak.dtype == kept.dtype else jax.device_put(kept)
 
 
@@ -79,7 +79,7 @@ KINDS = [
         "array",
         (jax.Array, OnDevice),
         _described_for_device,
-        lambda weak=False, **fields: OnDevice(_array(**fields), weak),
+        lambda weak=False, **fields: OnDevice(_array(**fields), bool(weak)),
         inherits=True,
     ),
     Kind(

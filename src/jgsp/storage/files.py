@@ -63,3 +63,5 @@ def load(path: PathLike, *, into: Any = None, narrow: bool = False) -> Any:
         return restored(into, loaded)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from error
+    except MemoryError as error:
+        raise MemoryError(f"Cannot load {path}. {error}") from error

@@ -62,6 +62,8 @@ def _unpadded_graph(members: Any, **fields: Any) -> Graph:
 def _padded_graph(graph: Graph, padding: Any) -> Graph:
     if padding is None:
         return graph
+    if padding[0] < graph.num_nodes or padding[1] < graph.num_edges:
+        raise ValueError("A graph exceeds its padded size.")
     check_room(*padding)
     return graph.padded(*padding, *graph.padding_sizes()[2:])
 

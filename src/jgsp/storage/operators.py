@@ -61,7 +61,7 @@ def _operator(
 
 
 def _basis(cls: type[Basis], **fields: Any) -> Basis:
-    basis = cls(**fields)
+    basis = cls(**fields | ({"k": int(fields["k"])} if "k" in fields else {}))
     *stacked, _ = basis.operator.bounds.shape
     pairs = (*stacked, basis.eigenvalues.shape[-1])
     check_shapes(
