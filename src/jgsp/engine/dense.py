@@ -1,13 +1,15 @@
 """Eigenpairs of dense Hermitian matrices, in double precision where the device has it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine import cpu as kernel
-from jgsp.engine.arrays import in_widest
+from jgsp.engine.arrays import in_widest, inner, matmul
 
 KERNEL_LIMIT = 256
 """Beyond this size, LAPACK's blocked routines are faster than the kernel."""
@@ -57,10 +59,47 @@ def padded_apart(dense: Array, size: Array) -> Array:
     return dense + jnp.diag(jnp.where(live, 0, jnp.where(beyond == 0, 1, beyond)))
 
 
+def one_by_one(factorise: Callable[[Array], Any], matrix: Array) -> Any:
+    """Factorise a constant matrix; on a CPU, a batch of them in turn.
+
+    JAX shares a batch among XLA's threads and waits on one of them, so calls that come at once can
+    leave no thread to do the work.
+    """
+    is_wide = jnp.finfo(matrix.dtype).bits > 32
+    in_turn = jax.custom_batching.custom_vmap(factorise)
+
+    @in_turn.def_vmap
+    def _(_: int, __: Any, matrices: Array) -> Any:
+        with jax.enable_x64(is_wide):  # The block that enabled it may have ended.
+            results = lax.map(in_turn, matrices)
+        return results, jax.tree.map(lambda _: True, results)
+
+    return lax.platform_dependent(matrix, cpu=in_turn, default=factorise)
+
+
+@jax.custom_jvp
+def spectral_radius(matrix: Array) -> Array:
+    """Give the largest modulus of an eigenvalue; the others need not have derivatives."""
+    return jnp.abs(one_by_one(jnp.linalg.eigvals, matrix)).max(initial=0)
+
+
+@spectral_radius.defjvp
+def _spectral_radius_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    if not primals[0].size:
+        return spectral_radius(*primals), spectral_radius(*primals)
+    values, left, right = one_by_one(lambda matrix: tuple(lax.linalg.eig(matrix)), *primals)
+    top = jnp.abs(values).argmax()
+    value, left, right = values[top], left[:, top], right[:, top]
+    along = jnp.where(value == 0, 0, jnp.sign(value).conj() / inner(left, right))
+    return jnp.abs(value), (along * inner(left, matmul(tangents[0], right))).real
+
+
 def _by_lapack(entries: Array, size: Array, places: Any, *, padded: int, dtype: Any) -> Any:
     if places is not None:
         entries = jnp.zeros((padded, padded), entries.dtype).at[places].add(entries)
-    values, vectors = jnp.linalg.eigh(padded_apart(entries, size))
+    values, vectors = one_by_one(
+        lambda dense: tuple(jnp.linalg.eigh(dense)), padded_apart(entries, size)
+    )
     live = jnp.arange(padded) < size
     return jnp.where(live, values, 0), jnp.where(live[:, None] & live[None], vectors, 0).astype(
         dtype

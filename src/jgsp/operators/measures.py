@@ -8,6 +8,7 @@ from jax import Array
 
 from jgsp.engine.arguments import checked_tolerance
 from jgsp.engine.arrays import as_signal
+from jgsp.engine.dense import spectral_radius
 from jgsp.engine.lanczos import largest_eigenvalue
 from jgsp.engine.tracing import eager_unless_traced, require
 from jgsp.operators.matrices import as_operator
@@ -83,10 +84,8 @@ def _spectral_radii(operator: Operator) -> Array:
         reaches = reaches.astype(jnp.float32) @ reaches.astype(jnp.float32) > 0
     dense = jnp.where(reaches & reaches.T, dense, 0)
 
-    def radius(matrix: Array) -> Array:
-        return jnp.abs(jnp.linalg.eigvals(matrix)).max(initial=0)
-
     if members is None:
-        return radius(dense)[None]
+        return spectral_radius(dense)[None]
     ids = members.ids[: operator.size, None]
-    return jax.lax.map(lambda i: radius(jnp.where(ids == i, dense, 0)), jnp.arange(members.count))
+    each = jnp.arange(members.count)
+    return jax.lax.map(lambda i: spectral_radius(jnp.where(ids == i, dense, 0)), each)

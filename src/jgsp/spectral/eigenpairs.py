@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jgsp.engine.arrays import in_widest, matmul
 from jgsp.engine.blocks import Blocks
-from jgsp.engine.dense import eigh, padded_apart
+from jgsp.engine.dense import eigh, one_by_one, padded_apart
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.null import by_components
 from jgsp.engine.tracing import differentiable_if
@@ -93,8 +93,12 @@ def _hermitian(
 
 
 def _general(dense: Array, count: Array, dtype: np.dtype) -> Eigenpairs:
-    values, vectors = jnp.linalg.eig(padded_apart(dense, count))
-    inverse, dtype = jnp.linalg.inv(vectors), np.result_type(dtype, 1j)
+    def factorised(matrix: Array) -> tuple[Array, ...]:
+        values, vectors = jnp.linalg.eig(matrix)
+        return values, vectors, jnp.linalg.inv(vectors)
+
+    values, vectors, inverse = one_by_one(factorised, padded_apart(dense, count))
+    dtype = np.result_type(dtype, 1j)
     mask = jnp.argsort(jnp.argsort(values.real)) < count
     values = _rounded(jnp.where(mask, values, 0), mask, dtype, 0)
     kept = (jnp.arange(len(dense)) < count)[:, None] & mask[None]
