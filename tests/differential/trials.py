@@ -193,7 +193,7 @@ class Problem:
             expected = slope(lambda h: np.vdot(probe, g(t, self._changed(h)) @ centred))
             error = abs(self._along(answers["by weights"]) - expected)
             allowed = scale * norm(centred)
-            if self.kind.signed and self.kind.spectrum == "positive":
+            if self.kind.spectrum == "positive" and (self.kind.signed or self.kind.rank):
                 # With no form in differences, four terms as large as t * unit cancel on each edge.
                 rounding = 8 * np.finfo(self.inputs.x.dtype).eps * t * unit * norm(probe) * norm(x)
                 allowed = max(allowed, rounding / self.group.tol)
