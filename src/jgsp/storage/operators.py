@@ -61,7 +61,9 @@ def _operator(
 
 
 def _basis(cls: type[Basis], **fields: Any) -> Basis:
-    basis = cls(**fields | ({"k": int(fields["k"])} if "k" in fields else {}))
+    if "k" in fields:
+        fields["k"] = int(fields["k"])
+    basis = cls(**fields)
     *stacked, _ = basis.operator.bounds.shape
     pairs = (*stacked, basis.eigenvalues.shape[-1])
     check_shapes(
