@@ -107,10 +107,12 @@ def data_file(name):
 
 
 def _given(make):
-    """Take the largest component of a graph that has a size of its own."""
+    """Take the largest component, without loops, of a graph that has a size of its own."""
 
     def graph():
-        labels = jgsp.connected_components(whole := make().undirected())
+        edges = np.array(make().edges)
+        whole = jgsp.Graph.from_edges(edges[edges[:, 0] != edges[:, 1]])
+        labels = jgsp.connected_components(whole)
         return jgsp.graphs.subgraph(whole, labels == np.bincount(labels).argmax())
 
     return {"graph": graph, "n": lambda graph: graph.num_nodes}

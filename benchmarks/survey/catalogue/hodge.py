@@ -36,6 +36,7 @@ entry(
     "Complex.from_graph",
     lambda graph: ours.Complex.from_graph(graph).sizes,
     TopoNetX=lambda network: toponetx.graph_to_clique_complex(network, 2).shape,
+    view=lambda sizes: np.r_[sizes, 0][:3],
 )
 entry(
     "Complex.from_graph rings", lambda graph: ours.Complex.from_graph(graph, max_ring=5), usual=1000

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jgsp
-from benchmarks.survey.catalogue.spectral import BANK, SQUARE
+from benchmarks.survey.catalogue.spectral import SQUARE
 from benchmarks.survey.entries import TRACED, Lazy, add, pygsp
 from benchmarks.survey.inputs import PAIRS
 
@@ -32,11 +32,6 @@ def _delayed(lam, omega):
     return jnp.exp(-lam - 1j * omega)
 
 
-def _coherence(GU):
-    GU._coherence = None
-    return GU.coherence
-
-
 raced(
     "interpolate",
     "L y known",
@@ -59,32 +54,27 @@ entry("denoise_total_variation", "L y strength", "grad vmap")
 entry("denoise_wavelets", "L y strength", "grad")
 entry("denoise_wiener", "L x heat strength", "grad")
 entry("undetermined", "L known", "jit")
-entry("coherence", "full", "jit", **SQUARE, PyGSP=_coherence)
+entry("coherence", "full", "jit", **SQUARE)
 entry("sampling_probabilities", "basis", "jit")
 entry("greedy_sensors", "basis count")
 entry("random_sensors", lambda basis, key: ours.random_sensors(basis, 24, key=key), "jit")
 entry("reconstruct_bandlimited", "basis c seen", TRACED, c=lambda x, seen: x[seen])
 
-entry("effective_resistance", "graph pairs", "grad", pairs=lambda: np.arange(14).reshape(7, 2))
-raced(
-    "resistance_matrix",
-    "graph",
+entry(
+    "effective_resistance",
+    "graph pairs",
     "grad",
-    lambda G: pygsp.utils.resistance_distance(G),
-    usual=200,
-    growth=3,
-    tol=1e-2,
+    usual=5000,
+    pairs=lambda: np.arange(14).reshape(7, 2),
 )
-entry("sketch_resistances", "graph")
-entry("sparsify", lambda graph: ours.sparsify(graph, num_edges=graph.num_edges // 2))
-raced(
-    "kron_reduce",
-    "graph half",
-    "",
-    lambda G, half: pygsp.reduction.kron_reduction(G, half),
-    usual=300,
-    growth=3,
+entry("resistance_matrix", "graph", "grad", usual=200, growth=3)
+entry("sketch_resistances", "graph", usual=3000)
+entry(
+    "sparsify",
+    lambda graph, n: ours.sparsify(graph, num_edges=(graph.num_edges + n) // 2),
+    usual=5000,
 )
+entry("kron_reduce", "graph half", usual=300, growth=3)
 entry("coarsen", "graph")
 entry("contract", "graph groups", groups=lambda n: np.arange(n) // 3)
 entry(
@@ -104,15 +94,7 @@ entry(
     c=lambda pyramid, x: ours.pyramid_analysis(pyramid, x),
 )
 
-entry(
-    "atom_norms",
-    "bank L",
-    **SQUARE,
-    **BANK,
-    view=np.linalg.norm,
-    tol=1e-2,
-    PyGSP=lambda their_bank, order: pygsp.features.compute_norm_tig(their_bank, order=order),
-)
+entry("atom_norms", "bank L", **SQUARE)
 raced(
     "spectrogram",
     lambda L: ours.spectrogram(L, 12),

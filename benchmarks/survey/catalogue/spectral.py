@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 import jgsp
-from benchmarks.survey.entries import TRACED, Lazy, add, nx, pyg
+from benchmarks.survey.entries import TRACED, Lazy, add, nx
 from benchmarks.survey.inputs import PAIRS, noise
 
 filters, theirs = Lazy("jgsp.filters"), Lazy("pygsp.filters")
@@ -26,11 +26,6 @@ def _in_weights(weights, heat, graph, x):
     return (
         jgsp.apply(heat, jgsp.laplacian(graph.with_weights(weights), "symmetric"), x) ** 2
     ).sum()
-
-
-def _walks_back(index, values, n):
-    data = pyg.data.Data(edge_index=index, edge_weight=values, num_nodes=n)
-    return pyg.transforms.AddRandomWalkPE(5)(data).random_walk_pe
 
 
 add(
@@ -71,8 +66,8 @@ add(
     "random_walk_encoding",
     lambda graph: jgsp.random_walk_encoding(graph, 5),
     "jit",
-    usual=1000,
-    PyG=_walks_back,
+    usual=500,
+    growth=2,
 )
 
 add(
@@ -95,8 +90,6 @@ add(
     "apply lanczos",
     lambda heat, L, y: jgsp.apply(heat, L, y, method="lanczos"),
     "jit",
-    **HEAT,
-    PyGSP=lambda their_heat, Y, order: theirs.lanczos_op(their_heat, Y, order),
 )
 add(
     "apply lambda",
@@ -128,7 +121,7 @@ add(
     "jit",
     **BANK,
     view=np.linalg.norm,
-    PyGSP=lambda their_bank, order: their_bank.localize(3, order=order),
+    PyGSP=lambda their_bank, order, n: their_bank.localize(3, order=order) / n**0.5,
 )
 add(
     "frame_bounds",
@@ -169,7 +162,6 @@ for name in [
     "held",
     "papadakis",
     "simoncelli",
-    "regular",
 ]:
     BANKS[name] = name.title().replace("_", "")
 for name, peer in (BANKS | {"wave": "Wave", "expwin": "Expwin"}).items():
@@ -181,6 +173,7 @@ for name, peer in (BANKS | {"wave": "Wave", "expwin": "Expwin"}).items():
         tol=1e-2,
     )
 design("Heat", lambda top: filters.Heat(300 / top), lambda G: theirs.Heat(G, 300))
+design("regular", lambda top: filters.regular(top))
 design("Tikhonov", lambda top: filters.Tikhonov(3.0))
 design("LowPass", lambda top: filters.LowPass(top / 4), **DENSE)
 design("HighPass", lambda top: filters.HighPass(top / 4, top / 30))
