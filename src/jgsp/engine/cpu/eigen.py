@@ -257,6 +257,8 @@ def handle(frame: int) -> int:
     jobs.ask_for_huge_pages(xla.data(vectors), xla.element_count(vectors) * itemsize)
     tickets = -(-members // _MEMBERS_PER_TICKET)
     threads = min(tickets, xla.thread_count(frame))
-    if jobs.run(frame, symbol("jgsp_decompose_members"), members, tickets, threads):
+    if jobs.run(
+        frame, symbol("jgsp_decompose_members"), members, (tickets, tickets, tickets), threads
+    ):
         return 0
     return xla.new_error(frame, symbol("jgsp_failure"))

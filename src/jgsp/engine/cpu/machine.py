@@ -68,6 +68,17 @@ def fetch_add(_: Any, address: Any, amount: Any) -> Any:
 
 
 @intrinsic
+def replace_if(_: Any, address: Any, old: Any, new: Any) -> Any:
+    """Swap atomically, and tell whether the old value was still there."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        pointer = builder.inttoptr(values[0], I64.as_pointer())
+        return builder.extract_value(builder.cmpxchg(pointer, *values[1:], "acq_rel", "acquire"), 1)
+
+    return types.boolean(types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
 def _acquire(_: Any, address: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return builder.load_atomic(builder.inttoptr(values[0], I64.as_pointer()), "acquire", 8)

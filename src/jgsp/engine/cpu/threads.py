@@ -6,9 +6,9 @@ ticket is a part of one.
 
 from jgsp.engine.cpu import jobs, tasks, xla
 from jgsp.engine.cpu import protocol as p
-from jgsp.engine.cpu.machine import fetch_add, inlined, ints, native, stack_bytes, symbol, wait_for
+from jgsp.engine.cpu.machine import fetch_add, inlined, ints, native, stack_bytes, symbol
 from jgsp.engine.cpu.tasks import TASK_BYTES, as_task, group_size, members, plan_of, tile_count
-from jgsp.engine.cpu.tiling import TILING_BYTES, as_tiling, cut, needed_before, run_ticket
+from jgsp.engine.cpu.tiling import TILING_BYTES, as_tiling, cut, run_ticket, tickets_per_round
 
 
 @inlined
@@ -38,7 +38,6 @@ def run_tickets(address: int) -> int:
     job, slot, ticket = jobs.as_job(address), -1, jobs.claim(address)
     while ticket >= 0:
         if job.detail:
-            wait_for(address + jobs.FINISHED, needed_before(as_tiling(job.detail), ticket))
             run_ticket(as_tiling(job.detail), ticket)
         else:
             slot = fetch_add(address + jobs.SLOTS, 1) if slot < 0 else slot
@@ -52,8 +51,8 @@ def run_tickets(address: int) -> int:
 
 
 @inlined
-def _run(frame: int, tiling: int, tickets: int, threads: int) -> bool:
-    return jobs.run(frame, symbol("jgsp_run_tickets"), tiling, tickets, threads)
+def _run(frame: int, tiling: int, order: tuple[int, int, int], threads: int) -> bool:
+    return jobs.run(frame, symbol("jgsp_run_tickets"), tiling, order, threads)
 
 
 @native
@@ -64,9 +63,8 @@ def _share_task(frame: int, member: int, tile: int, threads: int) -> bool:
     cut(plan_of(frame), task, threads, address)
     tiling = as_tiling(address)
     tasks.begin(task, tiling.chunks + 1)
-    return _run(frame, address, tiling.tickets, tiling.threads) and tasks.finish(
-        task, tiling.chunks + 1
-    )
+    order = tiling.tickets, tickets_per_round(tiling), tiling.chunks
+    return _run(frame, address, order, tiling.threads) and tasks.finish(task, tiling.chunks + 1)
 
 
 @native
@@ -93,7 +91,7 @@ def handle(frame: int) -> int:
     slots, sound = xla.length(xla.result(frame, p.WORK), 0), True
     if slots > 1:
         tickets = -(-members(frame) * tile_count(plan) // _tasks_per_ticket(frame))
-        sound = _run(frame, 0, tickets, min(threads, slots))
+        sound = _run(frame, 0, (tickets, tickets, tickets), min(threads, slots))
     else:
         for member in range(members(frame)):
             for tile in range(tile_count(plan)):

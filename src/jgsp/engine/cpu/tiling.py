@@ -60,19 +60,13 @@ def cut(plan: Any, task_address: int, threads: int, address: int) -> None:
         reach * SLICE,
         max(1, BLOCK_BYTES // row_bytes // SLICE) * SLICE,
     )
-    tiling.tickets = rounds * _tickets_per_round(tiling)
+    tiling.tickets = rounds * tickets_per_round(tiling)
 
 
 @inlined
-def _tickets_per_round(tiling: Any) -> int:
+def tickets_per_round(tiling: Any) -> int:
+    """Count a round's trapezoids, and the gaps that follow them."""
     return tiling.chunks if tiling.depth == 1 else 2 * tiling.chunks + 1
-
-
-@inlined
-def needed_before(tiling: Any, ticket: int) -> int:
-    """Count the tickets that must be finished before this one starts."""
-    index = ticket % _tickets_per_round(tiling)
-    return ticket - index + (tiling.chunks if index >= tiling.chunks else 0)
 
 
 @native
@@ -96,7 +90,7 @@ def _chunk_start(tiling: Any, task: Any, chunk: int) -> int:
 def run_ticket(tiling: Any, ticket: int) -> None:
     """Advance one trapezoid, or one gap, through its round."""
     task, skew = as_task(tiling.task), tiling.skew
-    round_, index = divmod(ticket, _tickets_per_round(tiling))
+    round_, index = divmod(ticket, tickets_per_round(tiling))
     is_gap = index >= tiling.chunks
     chunk = index - tiling.chunks if is_gap else index
     start = _chunk_start(tiling, task, chunk)
