@@ -196,3 +196,11 @@ def test_a_killed_run_ends_exactly_like_a_whole_one(tmp_path):
     assert start("resumed", tmp_path / "run").wait() == start("whole").wait() == 0
     results = [np.load(tmp_path / name, allow_pickle=True) for name in ("resumed", "whole")]
     np.testing.assert_equal(*results)
+
+
+def test_a_model_is_known_by_its_own_methods():
+    def model(call):
+        return type("Model", (nnx.Module,), {"__call__": call})()
+
+    assert fingerprint(model(lambda self, x: 2 * x)) == fingerprint(model(lambda self, x: 2 * x))
+    assert fingerprint(model(lambda self, x: 2 * x)) != fingerprint(model(lambda self, x: 3 * x))

@@ -87,7 +87,7 @@ def _contents(value: Any) -> Any:
         return [type(value), jax.tree.map(jnp.shape, jax.tree.leaves(value))]
     if isinstance(value, nnx.Pytree):
         own = {name: part for name, part in vars(value).items() if "_pytree__" not in str(name)}
-        return type(value), own
+        return type(value), own, _users_methods(type(value))
     if isinstance(value, Mapping):
         return sorted(value.items(), key=lambda item: str(item[0]))
     if isinstance(value, set | frozenset):
@@ -102,6 +102,17 @@ def _contents(value: Any) -> Any:
     if hasattr(type(value), "__array__"):
         return [np.asarray(value)]
     return _code(value) if callable(value) or isinstance(value, CodeType) else [type(value)]
+
+
+def _users_methods(kind: type) -> dict[str, Any]:
+    """The libraries' own are left out, so that checkpoints outlive their upgrades."""
+    return {
+        f"{base.__name__}.{name}": method
+        for base in kind.__mro__
+        for name, method in vars(base).items()
+        if isinstance(method, FunctionType) and (name == "__call__" or not name.startswith("__"))
+        if method.__module__.partition(".")[0] not in ("flax", "jgsp", "typing")
+    }
 
 
 def _code(function: Any) -> Any:
