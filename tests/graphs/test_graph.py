@@ -54,6 +54,7 @@ def test_weights_may_be_traced_at_construction():
         ([[(0, 1)], [np.nan]], {}, "edge 0 has nan"),
         ([[(0, 1)], [-np.inf]], {}, "finite"),
         ([[(0, 1)], [1e300]], {}, "finite in float32"),
+        ([[(0, 1)], [1e-60]], {}, "take them all for 0"),
         ([[(0, 1)], [1j]], {}, "must be real"),
         ([[(0, 1)], [1, 2]], {}, "one for each edge"),
         ([[(0, 1), (0, 1)], [2, 2]], {}, "more than once"),

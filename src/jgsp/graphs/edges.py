@@ -67,7 +67,7 @@ def whole_numbers(values: np.ndarray, what: str) -> np.ndarray:
 def checked_weights(weights: Any, size: int, unit: str = "edge", *, finite: bool = True) -> Any:
     """Give real weights of at least single precision."""
     with np.errstate(over="ignore"):
-        weights = as_inexact(weights)
+        given, weights = weights, as_inexact(weights)
     if weights.shape != (size,):
         raise ValueError(
             f"weights must have shape ({size},), one for each {unit}, not {weights.shape}."
@@ -81,6 +81,13 @@ def checked_weights(weights: Any, size: int, unit: str = "edge", *, finite: bool
         raise ValueError(
             f"Weights must be finite in {weights.dtype}, but {unit} {edge} has {values[edge]}. "
             f"Drop that {unit}, or give it a number."
+        )
+    # Beside larger weights, one that underflows is only rounded.
+    is_faint = values is not None and abs(values).max(initial=0) < np.finfo(values.dtype).tiny
+    if is_faint and not is_traced(given) and np.any(np.asarray(given)):
+        raise ValueError(
+            f"The weights are so small that {weights.dtype} would take them all for 0. "
+            "Scale them up, or enable float64."
         )
     return weights
 
