@@ -116,6 +116,7 @@ def _starts(counts: Array) -> Array:
     return jnp.cumsum(counts, dtype=jnp.int32) - counts
 
 
+@partial(jax.jit, static_argnames="size")
 def joined(signals: list[Array], counts: Array, size: int, fill: Any = 0) -> Array:
     """Lay one signal a rank end to end, leaving out their padding."""
     whole = jnp.full((size, *signals[0].shape[1:]), fill, jnp.result_type(*signals))
@@ -125,6 +126,7 @@ def joined(signals: list[Array], counts: Array, size: int, fill: Any = 0) -> Arr
     return whole
 
 
+@partial(jax.jit, static_argnames="sizes")
 def parted(whole: Array, counts: Array, sizes: tuple[int, ...]) -> list[Array]:
     """Undo :func:`joined`."""
     return [

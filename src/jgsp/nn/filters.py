@@ -11,6 +11,7 @@ from jax import Array
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import matmul, working_dtype
 from jgsp.engine.families import three_term_to_chebyshev
+from jgsp.engine.fusion import stored
 from jgsp.engine.series import product
 from jgsp.filters import Polynomial, apply
 from jgsp.graphs import Graph
@@ -226,13 +227,15 @@ def _lanczos(operator: Operator, x: Array, order: int) -> tuple[Array, Array, Ar
     """
     blocks, size, rounding = operator._parts, len(x), 10 * jnp.finfo(x.dtype).eps
 
+    def products(vectors: tuple[Array, ...], other: Array) -> Array:
+        return jnp.concatenate([vector * other for vector in vectors], 1)
+
     @jax.checkpoint
     def step(*vectors: Array) -> tuple[Array, Array, Array]:
         rest = image = product(operator._matrix, vectors[-1])
-        earlier = jnp.stack(vectors, 1)
         for _ in range(2):
-            overlaps = blocks.dot(earlier, rest[:, None])
-            rest -= (blocks.spread(overlaps, size) * earlier).sum(1)
+            overlaps = blocks.spread(blocks.sum(stored(partial(products, vectors, rest))), size)
+            rest -= sum(map(jnp.multiply, jnp.split(overlaps, len(vectors), 1), vectors))
         is_new = blocks.dot(rest, rest) > rounding * blocks.dot(image, image)
         following, norm = blocks.normalised(jnp.where(blocks.spread(is_new, size), rest, 0))
         return following, norm, blocks.dot(vectors[-1], image)
