@@ -58,8 +58,8 @@ def run_tiny(sizes=(100,)):
     table.summarise()
 
 
-def _new_graph(index):
-    graph = knn(20 + index * 389 % PASSES)  # Every size once, in no order.
+def _new_graph(index, least=20):
+    graph = knn(least + index * 389 % PASSES)  # Every size once, in no order.
     return diffuse(TIME, jgsp.laplacian(graph, "symmetric"), signal(graph.num_nodes, 3))
 
 
@@ -76,7 +76,7 @@ def _loop(body):
     jax.monitoring.register_event_duration_secs_listener(
         lambda event, *_, **__: events.append(1) if "backend_compile" in event else None
     )
-    if body is not _new_graph:
+    if body in (_new_parameter, _new_function):
         body = partial(body, jgsp.laplacian(knn(100), "symmetric"), signal(100, 3))
     body(0)
     first = len(events)
@@ -91,7 +91,12 @@ def run_loops():
     """Count what XLA compiles in a new process; then see whether a second loop adds memory."""
     columns = "Programs for the first", "For all others", "Seconds", "Growth MB"
     row(f"{PASSES:,} new", *columns, heading=True)
-    bodies = {"graph sizes": _new_graph, "heat times": _new_parameter, "lambdas": _new_function}
+    bodies = {
+        "sizes from 20": _new_graph,
+        "sizes from 5,000": partial(_new_graph, least=5000),
+        "heat times": _new_parameter,
+        "lambdas": _new_function,
+    }
     for name, body in bodies.items():
         row(name, *in_a_new_process(_loop, body))
 

@@ -406,9 +406,11 @@ def test_a_scipy_laplacian_with_hubs(rng):
 
     matrix = nx.normalized_laplacian_matrix(nx.barabasi_albert_graph(400, 2, seed=0))
     x = rng.normal(size=400)
-    for gamma, operator in (5, matrix), (500, jgsp.as_operator(matrix, bounds=(0, 2))):
+    for gamma, operator in (5, matrix), (150, jgsp.as_operator(matrix, bounds=(0, 2))):
         expected = np.linalg.solve(np.eye(400) + gamma * matrix.toarray(), x)
         ref.assert_close(apply(Tikhonov(gamma), operator, x, method="chebyshev"), expected, 1e-5, x)
+    with pytest.raises(ValueError, match="so steep"):  # A smooth signal would miss the tolerance.
+        apply(Tikhonov(500), operator, x, method="chebyshev")
     with pytest.raises(ValueError, match="beyond the given bounds"):
         jgsp.as_operator(matrix, bounds=(0, 1.5))
 

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from numbers import Number
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -28,8 +28,11 @@ def check_memory(needed: float, what: str, remedy: str, *, on_host: bool = False
         )
 
 
-def as_inexact(value: Any) -> Array:
-    """Convert to a JAX array, turning integers and booleans into the default float."""
+def as_inexact(value: Any, *, host_rows: int = -1) -> Array:
+    """Convert to a JAX array, turning integers and booleans into the default float.
+
+    NumPy arrays of up to ``host_rows`` stay on the host, for callers that go on there.
+    """
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         raise TypeError("A mask would be ignored. Put values in its place, as by filled(np.nan).")
     if not isinstance(value, Array):
@@ -40,15 +43,17 @@ def as_inexact(value: Any) -> Array:
             found = type(next(odd, value)).__name__
             raise TypeError(f"Expected an array of numbers, but found {found}.")
         # JAX would wrap large integers round, and jnp.asarray compiles for every shape.
-        is_exact = value.dtype.kind in "biu"
+        dtype = jax.dtypes.canonicalize_dtype(float if value.dtype.kind in "biu" else value.dtype)
+        if value.ndim and len(value) <= host_rows:
+            return cast(Array, np.array(value, dtype))
         with jax.core.eval_context():
-            return jax.device_put(np.array(value, float if is_exact else None))
+            return jax.device_put(np.array(value, dtype))
     return value if jnp.issubdtype(value.dtype, jnp.inexact) else value.astype(float)
 
 
-def as_signal(x: Any, size: int, unit: str = "node") -> Array:
+def as_signal(x: Any, size: int, unit: str = "node", *, host_rows: int = -1) -> Array:
     """Convert to a floating signal, checking that its first axis has ``size`` entries."""
-    signal = as_inexact(x)
+    signal = as_inexact(x, host_rows=host_rows)
     if signal.shape[:1] != (size,):
         hint = " Move that axis to the front." if size in signal.shape else ""
         raise ValueError(

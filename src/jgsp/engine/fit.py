@@ -1,7 +1,6 @@
 """Fitting a Chebyshev series to samples of a function, and choosing where to cut it off."""
 
 import functools
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arrays import along_rows
+from jgsp.engine.tracing import array_module, frozen, in_numpy_unless_traced
 
 _FLAT_TERMS = 32
 
@@ -25,7 +25,7 @@ def _fractions(count: int) -> np.ndarray:
     return np.sin(np.pi / 2 * np.arange(count, -1, -1) / count) ** 2
 
 
-@partial(jax.jit, static_argnames="count")
+@in_numpy_unless_traced("count")
 def sample_points(interval: Array, count: int) -> Array:
     """Give the ``count + 1`` Chebyshev-Lobatto points, from the top of ``interval`` down."""
     return interval[0] + (interval[1] - interval[0]) * _fractions(count).astype(interval.dtype)
@@ -42,19 +42,20 @@ def quadrature_weights(count: int) -> np.ndarray:
 
 
 def _cosine_sums(values: Array) -> Array:
-    mirrored = jnp.concatenate([values, values[-2:0:-1]])
-    if jnp.iscomplexobj(values):
-        return jnp.fft.fft(mirrored, axis=0)[: len(values)]
-    return jnp.fft.rfft(mirrored, axis=0).real
+    xp = array_module(values)
+    mirrored = xp.concatenate([values, values[-2:0:-1]])
+    if xp.iscomplexobj(values):
+        return xp.fft.fft(mirrored, axis=0)[: len(values)]
+    return xp.fft.rfft(mirrored, axis=0).real
 
 
 def _end_weights(like: Array) -> Array:
     weights = np.ones(len(like), like.real.dtype)
-    weights[[0, -1]] = 2
-    return along_rows(jnp.asarray(weights), like)
+    weights[0] = weights[-1] = 2
+    return along_rows(weights, like)
 
 
-@partial(jax.jit, static_argnames="terms")
+@in_numpy_unless_traced("terms")
 def interpolate(samples: Array, terms: int | None = None) -> Array:
     """Give the leading Chebyshev coefficients from values at :func:`sample_points`."""
     table = samples.reshape(len(samples), -1)
@@ -76,24 +77,25 @@ class Cut(NamedTuple):
     steepness: Array
 
 
-@partial(jax.jit, static_argnames="max_degree")
+@in_numpy_unless_traced("max_degree")
 def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
     """Find the lowest degree, up to ``max_degree``, at which a bank of series meets ``tol``."""
-    samples = lax.stop_gradient(samples).reshape(len(samples), -1)
-    peaks = jnp.abs(samples).max(0, keepdims=True)
-    peaks = jnp.where(peaks > 0, peaks, 1)
+    xp, samples = array_module(samples), frozen(samples).reshape(len(samples), -1)
+    peaks = abs(samples).max(0, keepdims=True)
+    peaks = xp.where(peaks > 0, peaks, 1)
     samples, coefficients = samples / peaks, interpolate(samples) / peaks
-    sizes, k = jnp.abs(coefficients), jnp.arange(len(samples), dtype=samples.real.dtype)[:, None]
+    sizes, k = abs(coefficients), xp.arange(len(samples), dtype=samples.real.dtype)[:, None]
     # Thousands of coefficients that hold only rounding would add up to more than the tolerance.
     noise = 2 * sizes[-len(sizes) // 4 :].max(0, keepdims=True)
-    tails = lax.cumsum(jnp.where(sizes > noise, sizes, 0), reverse=True)
-    degree = jnp.minimum((tails[1:] > tol / 2).any(1).sum(dtype=jnp.int32), max_degree)
+    tails = xp.where(sizes > noise, sizes, 0)[:0:-1].cumsum(0)
+    degree = xp.minimum((tails > tol / 2).any(1).sum(dtype=np.int32), max_degree)
 
-    kept = jnp.where(k <= degree, coefficients, 0)
-    misses = jnp.abs(_cosine_sums(kept * _end_weights(kept)) / 2 - samples)
-    error = misses.max(initial=0) - 8 * jnp.finfo(samples.dtype).eps
-    steepness = jnp.abs((kept * k**2 * (1 - 2 * (k % 2))).sum(0)).max(initial=0)
-    return Cut(degree, jnp.where(jnp.isfinite(samples).all(), error, jnp.inf), steepness)
+    kept = xp.where(k <= degree, coefficients, 0)
+    misses = abs(_cosine_sums(kept * _end_weights(kept)) / 2 - samples)
+    error = misses.max(initial=0) - 8 * np.finfo(samples.dtype).eps
+    slopes = kept * k**2
+    steepness = abs(slopes[::2].sum(0) - slopes[1::2].sum(0)).max(initial=0)
+    return Cut(degree, xp.where(xp.isfinite(samples).all(), error, np.inf), steepness)
 
 
 @jax.jit

@@ -10,7 +10,9 @@ from jax import Array
 from jgsp.engine.tracing import is_traced
 
 SMALL = 4096
-"""Eager calls pad up to this many rows. Beyond it the copy costs more than compiling."""
+"""Eager calls pad up to this many rows, on the host."""
+_CHEAP_COPY = 1 << 20
+"""On a CPU, a thousand copies of this many numbers cost about as much as compiling once."""
 
 
 def bucket(size: int) -> int:
@@ -20,16 +22,28 @@ def bucket(size: int) -> int:
     return -(-max(size, 1) // step) * step
 
 
-def resize(array: Any, rows: int, fill: Any = 0) -> Array:
+def resized(array: Any, rows: int, fill: Any = 0) -> Any:
     """Pad or trim the first axis; in NumPy if possible, since JAX compiles for each size."""
     if len(array) == rows:
-        return array if isinstance(array, Array) else jax.device_put(array)
-    traced = is_traced(array) or is_spread(array)
+        return array
+    xp: Any = jnp if is_traced(array) or is_spread(array) else np
     if len(array) > rows:
-        return array[:rows] if traced else jax.device_put(np.asarray(array)[:rows])
-    xp: Any = jnp if traced else np
+        return xp.asarray(array)[:rows]
     filler = xp.full((rows - len(array), *array.shape[1:]), fill, array.dtype)
-    return jax.device_put(xp.concatenate([array, filler]))
+    return xp.concatenate([array, filler])
+
+
+def resize(array: Any, rows: int, fill: Any = 0) -> Array:
+    """Give :func:`resized` on the device. A compiled function puts it there faster."""
+    array = resized(array, rows, fill)
+    return array if isinstance(array, Array) else jax.device_put(array)
+
+
+def is_worth_padding(x: Any) -> bool:
+    """Tell whether a known signal is better copied into its bucket than compiled for."""
+    if len(x) <= SMALL:
+        return True
+    return x.size <= _CHEAP_COPY and jax.default_backend() == "cpu" and not is_spread(x)
 
 
 def is_spread(array: Any) -> bool:

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jgsp.engine.arrays import working_dtype
 from jgsp.engine.form import Form
 from jgsp.engine.matrix import Matrix
-from jgsp.engine.padding import SMALL, resize
+from jgsp.engine.padding import is_worth_padding, resize, resized
 from jgsp.engine.primitive import evaluate
 from jgsp.engine.shards.devices import check_automatic
 from jgsp.engine.shards.layout import ShardedLayout
@@ -48,8 +48,8 @@ def series(
         Shape ``(N, ..., *bank)``, or ``(N, ...)`` if summed, in the precision of ``x``.
     """
     size = len(x)
-    if size <= SMALL and not is_traced((matrix, coefficients, x)):
-        x = resize(x, matrix.rows)
+    if not is_traced((matrix.entries, coefficients, x)) and is_worth_padding(x):
+        x = resized(x, matrix.rows)
     y = _series(matrix, coefficients, x, interval, degrees, powers, summed, mixes)
     return resize(y, size)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, wraps
 from typing import Any
 
 import jax
@@ -13,7 +14,12 @@ from jax.typing import ArrayLike
 
 def is_traced(tree: Any) -> bool:
     """Tell whether any leaf is being transformed by ``jit``, ``vmap`` or ``grad``."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+    return any(map(_is_tracer_type, map(type, jax.tree_util.tree_leaves(tree))))
+
+
+@cache
+def _is_tracer_type(kind: type) -> bool:
+    return issubclass(kind, jax.core.Tracer)
 
 
 def array_module(*inputs: Any) -> Any:
@@ -21,10 +27,38 @@ def array_module(*inputs: Any) -> Any:
     return jnp if is_traced(inputs) else np
 
 
+def in_numpy_unless_traced(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Compile a function of :func:`array_module` only for traced inputs.
+
+    On a few thousand numbers NumPy is done before XLA has started, and never has to compile.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled = jax.jit(function, static_argnames=static)
+
+        @wraps(function)
+        def call(*inputs: Any, **settings: Any) -> Any:
+            if is_traced(inputs):
+                return compiled(*inputs, **settings)
+            with np.errstate(all="ignore"):
+                on_host = (
+                    a if a is None or type(a) in (int, float) else np.asarray(a) for a in inputs
+                )
+                return function(*on_host, **settings)
+
+        return call
+
+    return decorate
+
+
+def frozen(value: Any) -> Any:
+    """Make an array a constant in derivatives, and leave a known one where it is."""
+    return lax.stop_gradient(value) if isinstance(value, jax.core.Tracer) else value
+
+
 def known(value: ArrayLike) -> np.ndarray | None:
     """Return the value if it is known now, as it still is under a plain ``grad``."""
-    if isinstance(value, jax.core.Tracer):
-        value = lax.stop_gradient(value)
+    value = frozen(value)
     return None if isinstance(value, jax.core.Tracer) else np.asarray(value)
 
 
@@ -79,15 +113,19 @@ def departure(value: Array) -> Array:
 departure.defjvp(lambda primals, tangents: (departure(*primals), tangents[0]))
 
 
-@jax.custom_batching.custom_vmap
 def batch_maximum(value: Array) -> Array:
     """Give the largest of a constant's values over every enclosing ``vmap``, ignoring NaN."""
+    return _batch_maximum(value) if is_traced(value) else value
+
+
+@jax.custom_batching.custom_vmap
+def _batch_maximum(value: Array) -> Array:
     return value
 
 
-@batch_maximum.def_vmap
+@_batch_maximum.def_vmap
 def _batch_maximum_vmap(_: int, __: Any, values: Array) -> tuple[Array, bool]:
-    return batch_maximum(jnp.nanmax(values, axis=0, initial=-jnp.inf)), False
+    return _batch_maximum(jnp.nanmax(values, axis=0, initial=-jnp.inf)), False
 
 
 def in_any_member(condition: Array) -> Array:

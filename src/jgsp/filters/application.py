@@ -5,6 +5,7 @@ from typing import Any
 from jax import Array
 
 from jgsp.engine.arrays import as_signal
+from jgsp.engine.padding import SMALL
 from jgsp.filters.response import Compound, as_response
 from jgsp.filters.routes import Method, Options, choose_route, operator_of, resolved
 
@@ -57,5 +58,5 @@ def apply(
         return response._apply(operator, x, **options._asdict())
     response = as_response(response)
     operator = resolved(operator, response, options)
-    x = as_signal(x, operator_of(operator).size)
+    x = as_signal(x, operator_of(operator).size, host_rows=SMALL)
     return choose_route(response, operator, x.dtype, options).filter(x, False)

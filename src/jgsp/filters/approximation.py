@@ -14,9 +14,11 @@ from jgsp.engine import fit
 from jgsp.engine.padding import bucket
 from jgsp.engine.series import series
 from jgsp.engine.tracing import (
+    array_module,
     batch_maximum,
     differentiable_if,
-    eager_unless_traced,
+    frozen,
+    in_numpy_unless_traced,
     is_traced,
     known,
     nan_unless,
@@ -32,6 +34,8 @@ TOLERANCES = 1e-5, 1e-10
 """The defaults in float32 and in float64."""
 ROUGH_TOLERANCE = 1e-2
 """What a series that is too sharp for its tolerance must still meet to count as only rough."""
+GLANCE_ORDER = 32
+"""Most eager calls need less than this, and are spared the thousands of samples of a full fit."""
 SHORT_ORDER = 256
 """Compiled code always fits up to its highest order, so this is it where a basis can take over."""
 
@@ -51,34 +55,31 @@ class Approximation:
         return series(matrix, coefficients, x, self.interval, degrees=self.degrees, summed=summed)
 
 
-@partial(jax.jit, static_argnames="dtype")
+@in_numpy_unless_traced("dtype")
 def _interval(bounds: Array, dtype: Any) -> Array:
-    low, high = lax.stop_gradient(bounds).astype(dtype)
+    xp, (low, high) = array_module(bounds), frozen(bounds).astype(dtype)
     # A zero matrix needs some width too, for the derivatives in its weights.
-    return jnp.stack([low, jnp.where(high == low, low + jnp.maximum(1, jnp.abs(low)), high)])
+    return xp.asarray([low, xp.where(high == low, low + xp.maximum(1, abs(low)), high)])
 
 
 def interval_of(operator: Operator, dtype: Any) -> Any:
     """Give an interval of positive width around the operator's spectrum."""
     if operator._limits is not None:
         return np.array(operator._limits, dtype)
-    bounds = operator.bounds if known(operator.bounds) is None else known(operator.bounds)
-    with eager_unless_traced(bounds):
-        return _interval(bounds, dtype)
+    return _interval(frozen(operator.bounds), dtype=dtype)
 
 
 def _points(operator: Operator, dtype: Any, degree: int) -> tuple[Array, Array]:
     interval = interval_of(operator, dtype)
-    with eager_unless_traced(interval):
-        return interval, fit.sample_points(interval, fit.sample_count(degree))
+    return interval, fit.sample_points(interval, fit.sample_count(degree))
 
 
 def _sample(response: Response, points: Array) -> Array:
     # Sampling outside the compiled engine lets a new function compile nothing.
     with jax.ensure_compile_time_eval():
         samples = response(points)
-        is_complex = jnp.iscomplexobj(samples)
-        return samples.astype(np.result_type(points.dtype, 1j) if is_complex else points.dtype)
+        dtype = np.result_type(points.dtype, 1j) if samples.dtype.kind == "c" else points.dtype
+        return (samples if is_traced(samples) else np.asarray(samples)).astype(dtype)
 
 
 def _slopes(response: Response, operator: Operator, points: Array) -> Array | None:
@@ -93,27 +94,22 @@ def _unless_not_pointwise(response: Response, points: Array, samples: Array, ver
     if response._is_monotone or response._is_regular:
         return verdict
     step = len(points) // 8
-    with eager_unless_traced(points):
-        some = points[step:-step:step]
-    alone = _sample(response, some)
-    with eager_unless_traced(alone, samples, verdict):
-        return _compare(samples, alone, verdict)
+    return _compare(samples, _sample(response, points[step:-step:step]), verdict)
 
 
-@jax.jit
+@in_numpy_unless_traced()
 def _compare(samples: Array, alone: Array, verdict: Array) -> Array:
-    step, size = len(samples) // 8, jnp.abs(samples).max(0, keepdims=True)
-    differs = (jnp.abs(samples[step:-step:step] - alone) > 1e-4 * size).any()
-    return jnp.where(differs & (verdict != NOT_FINITE), NOT_POINTWISE, verdict)
+    step, size = len(samples) // 8, abs(samples).max(0, keepdims=True)
+    differs = (abs(samples[step:-step:step] - alone) > 1e-4 * size).any()
+    return array_module(samples).where(differs & (verdict != NOT_FINITE), NOT_POINTWISE, verdict)
 
 
 def with_order(response: Response, operator: Operator, dtype: Any, order: int) -> Approximation:
     """Project the response on the polynomials of one degree, damping it if it jumps."""
     interval, points = _points(operator, dtype, order)
     samples = _sample(response, points)
-    with eager_unless_traced(samples):
-        coefficients = fit.interpolate(samples, order + 1)
-        verdict = jnp.where(jnp.isfinite(samples).all(), FINE, NOT_FINITE)
+    xp, coefficients = array_module(samples), fit.interpolate(samples, order + 1)
+    verdict = xp.where(xp.isfinite(samples).all(), FINE, NOT_FINITE)
     if response._jumps:
         coefficients = fit.jackson(coefficients)
     elif (slopes := _slopes(response, operator, points)) is not None:
@@ -130,6 +126,10 @@ def with_tolerance(
         outwards = jnp.array([-1, 1], operator.bounds.dtype)
         shared = outwards * batch_maximum(outwards * lax.stop_gradient(operator.bounds))
         operator = replace(operator, bounds=shared)
+    if response._is_monotone and max_order > GLANCE_ORDER and not is_traced((response, operator)):
+        glance = _at_a_glance(response, operator, dtype, tol)
+        if glance.verdict == FINE:
+            return glance
     interval, points = _points(operator, dtype, max_order)
     samples = _sample(response, points)
     may_branch = is_tiny and known(samples) is None
@@ -143,8 +143,7 @@ def with_tolerance(
 
     finer, is_differentiable = degree, None
     if response._is_regular:  # A margin compiles far faster than probing for the exact need.
-        with eager_unless_traced(degree):
-            finer = jnp.minimum(degree + degree // 2 + 8, max_order)
+        finer = array_module(degree).minimum(degree + degree // 2 + 8, max_order)
     elif is_traced(samples) and (probes := parameter_probes(response, points)):
         first, second = (fit.cut(probe, tol, max_order) for probe in probes)
         finer = jnp.maximum(finer, jnp.maximum(first.degree, second.degree))
@@ -164,13 +163,22 @@ def with_tolerance(
     def coefficients() -> Array:
         # Samples from outside a branch that is not taken would still put their NaN in gradients.
         values = _sample(response, points) if may_branch else samples
-        with eager_unless_traced(values):
-            result = fit.interpolate(values, terms)
+        result = fit.interpolate(values, terms)
         if is_traced(is_differentiable) and not response._has_corners:
             result = differentiable_if(is_differentiable, result)
         return result if slopes is None else fit.sharpen(result, slopes, interval)
 
     return Approximation(coefficients, interval, verdict, (degree, finer))
+
+
+def _at_a_glance(response: Response, operator: Operator, dtype: Any, tol: float) -> Approximation:
+    """Try a few samples, between which a monotone response can hide nothing. Nothing is traced."""
+    interval = interval_of(operator, dtype)
+    points = fit.sample_points(interval, 4 * GLANCE_ORDER)
+    samples = _sample(response, points)
+    degree, verdict = _degree_of_value(samples, points, operator, tol, GLANCE_ORDER - 1)
+    coefficients = partial(fit.interpolate, samples, GLANCE_ORDER)
+    return Approximation(coefficients, interval, verdict, (degree, degree))
 
 
 def _degree_of_value(
@@ -183,14 +191,14 @@ def _degree_of_value(
         attained = np.zeros(2, points.dtype)  # It could not matter, and might be traced.
     # What is traced cannot be looked at more closely, and its estimate errs on the safe side.
     leniency = 10.0 if gains is None or known(attained) is None else 1.0
-    with eager_unless_traced(samples, points, attained):
-        degree, verdict = judge(samples, points, attained, tol, leniency)
-        if known(verdict) == TOO_TALL and operator._extremes is not None:
-            return judge(samples, points, operator._extremes, tol, leniency)
-        return degree, verdict
+    given = frozen(samples), points
+    degree, verdict = judge(*given, frozen(attained), tol, leniency)
+    if known(verdict) == TOO_TALL and operator._extremes is not None:
+        return judge(*given, operator._extremes, tol, leniency)
+    return degree, verdict
 
 
-@partial(jax.jit, static_argnames=("max_order", "exact_zero"))
+@in_numpy_unless_traced("max_order", "exact_zero")
 def _judge(
     samples: Array,
     points: Array,
@@ -201,25 +209,28 @@ def _judge(
     max_order: int,
     exact_zero: bool,
 ) -> tuple[Array, Array]:
-    eps = jnp.finfo(points.dtype).eps
-    sizes = jnp.abs(lax.stop_gradient(samples)).reshape(len(samples), -1)
+    xp, eps = array_module(samples), np.finfo(points.dtype).eps
+    sizes = abs(samples).reshape(len(samples), -1)
     peaks = sizes.max(0)
     # The bounds may be loose. A response that is still growing at one of them, such as exp(λ),
     # can be far taller there than at any eigenvalue, and its errors are in proportion.
     stride = (len(points) - 1) // 128
-    distances = jnp.abs(points[::stride] - jnp.clip(points[::stride], attained[0], attained[1]))
+    distances = abs(points[::stride] - points[::stride].clip(attained[0], attained[1]))
     inside = (distances == distances.min())[:, None]
-    felt = jnp.maximum(sizes[::stride].max(0, where=inside, initial=0), jnp.minimum(peaks, 1))
-    is_growing = (jnp.maximum(sizes[0], sizes[-1]) >= 0.99 * peaks) & (peaks > 0)
-    excess = jnp.where(is_growing, peaks / felt, 1).max(initial=1)
+    felt = xp.maximum(sizes[::stride].max(0, where=inside, initial=0), xp.minimum(peaks, 1))
+    is_growing = (xp.maximum(sizes[0], sizes[-1]) >= 0.99 * peaks) & (peaks > 0)
+    excess = xp.where(is_growing, peaks / felt, 1).max(initial=1)
 
-    cut = fit.cut(samples, tol / batch_maximum(lax.stop_gradient(excess)), max_order)
+    cut = fit.cut(samples, tol / batch_maximum(frozen(excess)), max_order)
     verdicts = {
-        NOT_FINITE: ~jnp.isfinite(cut.error),
+        NOT_FINITE: ~xp.isfinite(cut.error),
         TOO_TALL: eps * excess > leniency * tol,
-        TOO_SHARP: cut.error > jnp.maximum(tol, ROUGH_TOLERANCE),
+        TOO_SHARP: cut.error > xp.maximum(tol, ROUGH_TOLERANCE),
         # Rounding the matrix moves its eigenvalues, unless zero is kept exact.
-        TOO_STEEP: (eps * cut.steepness / 2 > tol) & (not exact_zero),
+        TOO_STEEP: (eps * cut.steepness / 4 > tol) & (not exact_zero),
         ROUGH: cut.error > tol,
     }
-    return cut.degree, jnp.select(list(verdicts.values()), list(verdicts), FINE)
+    verdict: Any = FINE
+    for fault, applies in reversed(verdicts.items()):
+        verdict = xp.where(applies, fault, verdict)
+    return cut.degree, verdict

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jgsp.engine.arrays import as_inexact
+from jgsp.engine.padding import SMALL
 from jgsp.engine.tracing import require
 from jgsp.filters.response import Response, against, register
 
@@ -18,7 +19,7 @@ class Design(Response):
     _is_monotone = True
 
     def __call__(self, lam: Any) -> Array:
-        return self._checked(_compiled_gains(self, as_inexact(lam)))
+        return self._checked(_compiled_gains(self, as_inexact(lam, host_rows=SMALL)))
 
     def _checked(self, gains: Array) -> Array:
         return gains

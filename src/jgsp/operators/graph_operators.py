@@ -13,10 +13,10 @@ from jax import Array
 from jgsp.engine.arguments import check_choice
 from jgsp.engine.arrays import quotient
 from jgsp.engine.bounds import spectral_intervals
-from jgsp.engine.layout import Layout
+from jgsp.engine.layout import NOWHERE, SLICE, Layout
 from jgsp.engine.matrix import Matrix, on_diagonal
-from jgsp.engine.padding import resize
-from jgsp.engine.tracing import eager_unless_traced, known, require
+from jgsp.engine.padding import SMALL, resize, resized
+from jgsp.engine.tracing import eager_unless_traced, is_traced, known, require
 from jgsp.graphs import Graph
 from jgsp.operators.operator import Operator
 
@@ -139,7 +139,9 @@ def _build(build: Callable[..., Any], graph: Graph, if_negative: str | None, *mo
             is_negative = (weights if values is None else values) < 0
             if values is None or np.any(is_negative):  # Padding may hold anything.
                 weights = require(~(is_negative & graph.edge_mask).any(), if_negative, weights)
-        return build(layout, slots, resize(weights, len(slots)), *more)
+        if isinstance(layout, Layout) and layout.rows <= SMALL and not is_traced((slots, weights)):
+            slots = resized(slots, max(len(slots), layout.tiers * SLICE // 2), NOWHERE)
+        return build(layout, slots, resized(weights, len(slots)), *more)
 
 
 @partial(jax.jit, static_argnames="transposed")

@@ -14,10 +14,11 @@ from jgsp.engine.arrays import as_signal, check_memory
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.lanczos import extreme_eigenvalues
 from jgsp.engine.matrix import Matrix
+from jgsp.engine.padding import SMALL
 from jgsp.engine.series import product
 from jgsp.engine.shards.layout import ShardedLayout
 from jgsp.engine.shards.products import among_rows
-from jgsp.engine.tracing import is_traced, known, require
+from jgsp.engine.tracing import frozen, is_traced, known, require
 
 
 @jax.tree_util.register_dataclass
@@ -58,7 +59,7 @@ class Operator:
         return replace(self, _matrix=self._single().T)
 
     def __matmul__(self, x: Any) -> Array:
-        return product(self._single(), as_signal(x, self.size))
+        return product(self._single(), as_signal(x, self.size, host_rows=SMALL))
 
     def todense(self) -> Array:
         """Give the operator as a dense array."""
@@ -98,7 +99,7 @@ class Operator:
     @cached_property
     def _extremes(self) -> np.ndarray | None:
         """The ends of a real spectrum to about 0.1 %, from within; ``None`` if it is traced."""
-        if not self._matrix.reversible or is_traced(matrix := jax.tree.map(_frozen, self._matrix)):
+        if not self._matrix.reversible or is_traced(matrix := jax.tree.map(frozen, self._matrix)):
             return None
         with jax.core.eval_context():
             return np.asarray(extreme_eigenvalues(matrix))
@@ -143,10 +144,6 @@ class Operator:
         if isinstance(layout := self._matrix.layout, ShardedLayout) and shape == (2,):
             facts.append(f"on {layout.mesh.size} devices, halo {layout.halo_share:.1%}")
         return f"Operator({', '.join(facts)})"
-
-
-def _frozen(leaf: Any) -> Any:
-    return jax.lax.stop_gradient(leaf) if is_traced(leaf) else leaf
 
 
 @jax.jit
