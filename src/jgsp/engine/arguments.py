@@ -13,6 +13,11 @@ def count(value: Any, name: str, least: int = 0) -> int:
     return int(value)
 
 
+def checked_steps(max_steps: Any) -> int:
+    """Check a limit on iterations, and keep it within a 32-bit counter."""
+    return min(count(max_steps, "max_steps", 1), 1 << 30)
+
+
 def is_portable_forced() -> bool:
     """Tell whether a CPU is to run what other devices do."""
     choice = os.environ.get("JGSP_LOWERING", "auto")

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jgsp.engine.tracing import is_traced
+from jgsp.engine.tracing import array_module, is_traced, require
 
 
 def check_memory(needed: float, what: str, remedy: str, *, on_host: bool = False) -> None:
@@ -40,8 +40,11 @@ def as_inexact(value: Any, *, host_rows: int = -1) -> Array:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OSUMm":
             odd = (item for item in value.flat if not isinstance(item, Number))
-            found = type(next(odd, value)).__name__
-            raise TypeError(f"Expected an array of numbers, but found {found}.")
+            found = next(odd, value)
+            hint = " Make it dense with toarray()." * hasattr(found, "toarray")
+            raise TypeError(
+                f"Expected an array of numbers, but found {type(found).__name__}.{hint}"
+            )
         # JAX would wrap large integers round, and jnp.asarray compiles for every shape.
         dtype = jax.dtypes.canonicalize_dtype(float if value.dtype.kind in "biu" else value.dtype)
         if value.ndim and len(value) <= host_rows:
@@ -134,3 +137,21 @@ def unbroadcast(cotangent: Array, shape: tuple[int, ...]) -> Array:
 def along_rows(values: Any, like: Array) -> Array:
     """Append axes to ``values`` so that it broadcasts over the trailing axes of ``like``."""
     return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
+
+
+def safe_root(squares: Array, at_zero: float = 0) -> Array:
+    """Take square roots, with a derivative of zero at zero."""
+    return jnp.where(squares == 0, at_zero, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
+
+
+def non_negative(value: Any, name: str, shapes: tuple[tuple[int, ...], ...] = ((),)) -> Array:
+    """Check a strength or a threshold."""
+    value = as_inexact(value)
+    if value.shape not in shapes or jnp.iscomplexobj(value):
+        others = "".join(f", or have shape {shape}" for shape in shapes[1:])
+        raise ValueError(
+            f"{name} must be one real number{others}, not {value.dtype} of shape {value.shape}."
+        )
+    seen = array_module(value).asarray(value)
+    is_valid = ((seen >= 0) & (seen < np.inf)).all()
+    return require(is_valid, f"{name} must be finite and at least 0.", value)

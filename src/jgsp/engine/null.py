@@ -18,7 +18,7 @@ def null_vectors(matrix: Matrix, blocks: Blocks, count: int) -> tuple[Array, Arr
     if not matrix.differences:
         none = jnp.zeros(blocks.count, jnp.int32)
         return jnp.zeros((matrix.rows, count), matrix.entries.real.dtype), none
-    firsts = _first_nodes(matrix)
+    firsts = first_nodes(matrix)
     sizes = jnp.zeros_like(nodes).at[firsts].add(matrix.live)
 
     def take_largest(sizes: Array, _: None) -> tuple[Array, Array]:
@@ -35,7 +35,7 @@ def null_vectors(matrix: Matrix, blocks: Blocks, count: int) -> tuple[Array, Arr
     return blocks.normalised(vectors)[0], components
 
 
-def _first_nodes(matrix: Matrix) -> Array:
+def first_nodes(matrix: Matrix) -> Array:
     """Give the first node of each node's component. An entry of value zero joins nothing."""
     layout, nodes = matrix.layout, jnp.arange(matrix.rows, dtype=jnp.int32)
     assert layout is not None

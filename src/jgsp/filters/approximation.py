@@ -74,7 +74,7 @@ def _points(operator: Operator, dtype: Any, degree: int) -> tuple[Array, Array]:
     return interval, fit.sample_points(interval, fit.sample_count(degree))
 
 
-def _sample(response: Response, points: Array) -> Array:
+def _sample(response: Response, points: Array) -> Any:
     # Sampling outside the compiled engine lets a new function compile nothing.
     with jax.ensure_compile_time_eval():
         samples = response(points)

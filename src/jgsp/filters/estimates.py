@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
     error: Array
 
 
-def _probes(operator: Operator, key: Any, samples: int) -> tuple[Array, Array]:
+def random_probes(operator: Operator, key: Any, samples: int) -> tuple[Array, Array]:
     """Give random signs; or impulses, where there are enough of them to be exact."""
     return _drawn(operator, as_key(0 if key is None else key), count(samples, "samples", 2))
 
@@ -67,7 +67,7 @@ def trace(
         True
     """
     operator = as_operator(operator_of(operator))._hermitian
-    probes, is_exact = _probes(operator, key, samples)
+    probes, is_exact = random_probes(operator, key, samples)
     y = apply(response, operator, probes, **options)
     terms = operator._parts.sum(along_rows(probes, y) * y)
     if operator.hermitian and operator._matrix.is_complex:
@@ -173,7 +173,7 @@ def spectral_density(
             "A directed operator's eigenvalues are complex. Use the magnetic Laplacian."
         )
     operator._refuse_union("One spectral density")
-    probes = _probes(operator, key, samples)[0]
+    probes = random_probes(operator, key, samples)[0]
     interval = jnp.asarray(interval_of(operator, probes.dtype))
     return SpectralDensity(_moments(operator, probes, interval, order), interval)
 

@@ -27,15 +27,15 @@ TRACED_EXACT_LIMIT = 256
 """Compiled code reserves memory for a basis that it may never need, so it gets a lower limit."""
 ORDER_LIMIT = 1 << 20
 
-_DIRECTED = -1
+DIRECTED = -1
 _TOO_SHARP = (
     "No polynomial up to max_order={max_order} matches the response to tol={tol:g}. If it "
     "has a jump or a kink, smooth it or pass an explicit order. If it is only sharp, raise "
     "max_order or tol, or use float64. If it has a pole within L.bounds but outside the "
     'spectrum, pass tighter bounds to jgsp.as_operator. method="exact" needs no polynomial.'
 )
-_REMEDIES = {
-    _DIRECTED: (
+REMEDIES = {
+    DIRECTED: (
         "A directed operator has complex eigenvalues, where a Chebyshev fit does not hold. Pass "
         'a jgsp.filters.Polynomial or Rational, use method="exact", or use the magnetic Laplacian.'
     ),
@@ -118,7 +118,7 @@ def choose_route(
     """Decide how to filter signals of this type, or refuse."""
     (order, _, max_order, method), dtype = options, working_dtype(dtype)
     if isinstance(operator, Basis) or method == "exact":
-        return Route(partial(_exactly, response, operator))
+        return Route(partial(exactly, response, operator))
     tol = checked_tolerance(options.tol, dtype, *approximation.TOLERANCES)
     algebraically = partial(filter_algebraically, response, operator, tol, max_order)
     if method == "solve" or is_polynomial(response):
@@ -133,7 +133,7 @@ def choose_route(
     may_be_rough = options.tol is None and response._has_corners
     verdict: Any
     if not operator._matrix.reversible:
-        verdict = _DIRECTED
+        verdict = DIRECTED
     elif is_hopeless:
         verdict = approximation.TOO_SHARP
     else:
@@ -146,7 +146,7 @@ def choose_route(
         by_series, verdict = partial(fitted, operator), known(fitted.verdict)
 
     if verdict is None and (is_tiny or may_solve):
-        fallback = partial(_exactly, response, operator) if is_tiny else algebraically
+        fallback = partial(exactly, response, operator) if is_tiny else algebraically
         return Route(partial(_either, fitted.verdict == FINE, by_series, fallback))
     if verdict is None:
         is_rough = may_be_rough and fitted.verdict == ROUGH
@@ -154,18 +154,18 @@ def choose_route(
     if verdict == FINE:
         return Route(by_series)
     # A directed operator may have no basis, and a solve needs none.
-    if may_choose and operator.size <= EXACT_LIMIT and not (may_solve and verdict == _DIRECTED):
-        return Route(partial(_exactly, response, operator))
+    if may_choose and operator.size <= EXACT_LIMIT and not (may_solve and verdict == DIRECTED):
+        return Route(partial(exactly, response, operator))
     if may_solve:
         return Route(algebraically)
     if verdict == ROUGH and may_be_rough:
         return Route(by_series, True)
     if verdict == approximation.NOT_FINITE and response._if_infinite:
         raise ValueError(response._if_infinite)
-    raise ValueError(_REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
+    raise ValueError(REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
 
 
-def _exactly(response: Response, operator: Operator | Basis, x: Array, summed: bool) -> Array:
+def exactly(response: Response, operator: Operator | Basis, x: Array, summed: bool) -> Array:
     basis = operator if isinstance(operator, Basis) else fourier_basis(operator)
     return filter_exactly(response, basis, x, summed=summed, if_infinite=response._if_infinite)
 

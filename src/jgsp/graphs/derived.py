@@ -25,8 +25,8 @@ def subgraph(graph: Graph, nodes: Any) -> Graph:
         >>> subgraph(path(5), [4, 3, 0]).edges.tolist()
         [[1, 0]]
     """
-    edges, types, size = _structure(graph)
-    nodes = _checked_nodes(nodes, graph.num_nodes, size)
+    edges, types, size = host_structure(graph)
+    nodes = checked_nodes(nodes, graph.num_nodes, size)
     ids = np.full(size, -1)
     ids[nodes] = np.arange(len(nodes))
     repeated = nodes[ids[nodes] != np.arange(len(nodes))]
@@ -35,11 +35,11 @@ def subgraph(graph: Graph, nodes: Any) -> Graph:
     kept, names = np.flatnonzero((ids[edges] >= 0).all(axis=1)), graph.names
     result = Graph.from_edges(
         ids[edges[kept]],
-        _rows(graph.weights, kept),
+        take_rows(graph.weights, kept),
         num_nodes=len(nodes),
         directed=graph.directed,
-        types=_rows(types, kept),
-        coordinates=_rows(graph.coordinates, nodes),
+        types=take_rows(types, kept),
+        coordinates=take_rows(graph.coordinates, nodes),
         names=None if names is None else [names[node] for node in nodes.tolist()],
     )
     return _with_members(result, graph, nodes)
@@ -56,7 +56,7 @@ def line_graph(graph: Graph) -> Graph:
         >>> line_graph(star(4)).edges.tolist()
         [[0, 1], [0, 2], [1, 2]]
     """
-    edges, _, size = _structure(graph)
+    edges, _, size = host_structure(graph)
     tails, heads = edges.T
     # Sort the ends at which an edge can be entered by node: each edge leads to a run of them.
     two_way = np.flatnonzero((tails != heads) & (not graph.directed))
@@ -77,7 +77,9 @@ def line_graph(graph: Graph) -> Graph:
         np.c_[owners[runs], owners[starts[runs] + steps]],
         num_nodes=len(edges),
         directed=graph.directed,
-        coordinates=None if points is None else (_rows(points, tails) + _rows(points, heads)) / 2,
+        coordinates=None
+        if points is None
+        else (take_rows(points, tails) + take_rows(points, heads)) / 2,
     )
     return _with_members(result, graph, tails)
 
@@ -146,8 +148,8 @@ def _product(first: Graph, second: Graph, *terms: tuple[bool, bool]) -> Graph:
 
 def _factor(graph: Graph, directed: bool) -> tuple[int, dict[bool, list[_Entries]]]:
     """Give a graph's size, and the entries of its adjacency (true) and its identity (false)."""
-    edges, _, size = _structure(graph)
-    adjacency = [_Entries(edges, _rows(graph.weights, np.arange(len(edges))))]
+    edges, _, size = host_structure(graph)
+    adjacency = [_Entries(edges, take_rows(graph.weights, np.arange(len(edges))))]
     if directed and not graph.directed:
         adjacency.append(adjacency[0].mirrored())
     identity = _Entries(np.c_[:size, :size], np.ones(size, graph.weights.dtype))
@@ -167,19 +169,19 @@ def _check_source(graph: Graph) -> None:
         )
 
 
-def _structure(graph: Graph) -> tuple[np.ndarray, np.ndarray | None, int]:
+def host_structure(graph: Graph) -> tuple[np.ndarray, np.ndarray | None, int]:
     """Give the edges, their types and the number of nodes, all without padding."""
     _check_source(graph)
     edges, _, types = graph._on_host(weights=False)
     return edges.astype(np.int64), types, int(np.asarray(graph._counts)[0])
 
 
-def _rows(array: Any, rows: np.ndarray) -> Any:
+def take_rows(array: Any, rows: np.ndarray) -> Any:
     """Gather in NumPy if possible, since JAX compiles for each size."""
     return None if array is None else (array if is_traced(array) else np.asarray(array))[rows]
 
 
-def _checked_nodes(values: Any, padded_size: int, size: int) -> np.ndarray:
+def checked_nodes(values: Any, padded_size: int, size: int) -> np.ndarray:
     if is_traced(values):
         raise TypeError("The nodes decide the edges, so choose them outside jit and vmap.")
     nodes = np.asarray(values)

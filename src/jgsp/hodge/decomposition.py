@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arguments import checked_tolerance, count
+from jgsp.engine.arguments import checked_steps, checked_tolerance
 from jgsp.engine.arrays import on_real_columns, quotient, working_dtype
 from jgsp.engine.bounds import perron_bound
 from jgsp.engine.layout import Layout
@@ -130,7 +130,7 @@ def parts_of(
     refuse_union(complex_, "A Hodge decomposition")
     x, sides = complex_._signal(x, k), sides_of(complex_, k)
     tol = checked_tolerance(tol, working_dtype(x.dtype), *TOLERANCES)
-    max_steps = min(count(max_steps, "max_steps", 1), 1 << 30)
+    max_steps = checked_steps(max_steps)
     check_finite(complex_, x, k)
     solvers = {side: _solver(complex_, k, side) for side in sides}
     (mass,) = complex_._masses([k])

@@ -4,11 +4,10 @@ from typing import Any, get_args
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arguments import checked_tolerance, count
-from jgsp.engine.arrays import along_rows, as_inexact, on_real_columns, working_dtype
+from jgsp.engine.arguments import checked_steps, checked_tolerance
+from jgsp.engine.arrays import along_rows, non_negative, on_real_columns, working_dtype
 from jgsp.engine.padding import resize
 from jgsp.engine.series import product
 from jgsp.engine.solve import least_norm
@@ -25,20 +24,13 @@ from jgsp.hodge.unions import refuse_union
 from jgsp.operators import Operator
 
 
-def _strength(value: Any, name: str) -> Array:
-    value = as_inexact(value)
-    if value.ndim:
-        raise ValueError(f"{name} must be one number, not shape {value.shape}.")
-    return require((value >= 0) & (value < np.inf), f"{name} must be finite and at least 0.", value)
-
-
 def denoise(complex: Complex, flow: Any, *, divergence: Any = 1.0, curl: Any = 0.0) -> Array:
     """Give the flow that is nearest to this one, at a price for its divergence and its curl.
 
     That is ``(I + divergence L_lower + curl L_upper)⁻¹ flow`` (Schaub and Segarra 2018), which is
     differentiable in both strengths. The default suits flows that are conserved at nodes.
     """
-    strengths = _strength(divergence, "divergence"), _strength(curl, "curl")
+    strengths = non_negative(divergence, "divergence"), non_negative(curl, "curl")
     flow = check_complex(complex)._signal(flow, 1)
     check_finite(complex, flow, 1)
     return apply(Filter(*map(Tikhonov, strengths)), complex, flow)
@@ -92,7 +84,7 @@ def interpolate(
     flow = jnp.where(known & is_live, flow, 0)
     flow = require(jnp.isfinite(flow).all(), "A value that is marked as known is not finite.", flow)
     names = "divergence", "curl", "ridge"
-    *prices, ridge = map(_strength, (divergence, curl, ridge), names)
+    *prices, ridge = map(non_negative, (divergence, curl, ridge), names)
     weak, strong = jnp.minimum(*prices), jnp.maximum(*prices)
     is_felt = (weak == 0) | (
         weak + ridge >= 8000 * jnp.finfo(working_dtype(flow.dtype)).eps * strong
@@ -117,7 +109,7 @@ def interpolate(
     arrays = (
         resize(jnp.broadcast_to(a, flow.shape), len(mass)) for a in (flow, pull, ~known & is_live)
     )
-    steps = min(count(max_steps, "max_steps", 1), 1 << 30)
+    steps = checked_steps(max_steps)
     result = resize(_interpolated(terms, ridge, mass, *arrays, tol, steps), len(flow))
     message = (
         f"The interpolation did not converge to tol={tol:g} in {max_steps:,} steps. "

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from jgsp.engine.arrays import quotient, widened
+from jgsp.engine.arrays import quotient, safe_root, widened
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.tracing import require
@@ -87,20 +87,16 @@ def _inner_products(blocks: Blocks, live: Array, left: Array, right: Array) -> A
     return jnp.einsum("bnk,bnf->bkf", *stacks)
 
 
-def _root(squares: Array, at_zero: float) -> Array:
-    return jnp.where(squares == 0, at_zero, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
-
-
 def _pooled(joined: Array, overlaps: Array, volume: Array, *, hermitian: bool) -> Any:
     size, identity = len(joined), jnp.eye(len(joined), dtype=joined.dtype)
     cut = -jnp.trace(joined) / jnp.where(volume == 0, 1, volume)
-    misfit = overlaps / _root((overlaps**2).sum(), 1) - identity / size**0.5
+    misfit = overlaps / safe_root((overlaps**2).sum(), 1) - identity / size**0.5
     between = ((joined + joined.T) / 2 if hermitian else joined) * (1 - identity)
     between = quotient(between, jnp.where(joined.sum() == 0, 1, joined.sum()))
     # A cluster that a saturated softmax has emptied is isolated, or its gradient would overflow.
     is_used = between.sum(1) > jnp.finfo(joined.dtype).eps ** 2
-    scales = is_used / _root(jnp.where(is_used, between.sum(1), 0), 1)
+    scales = is_used / safe_root(jnp.where(is_used, between.sum(1), 0), 1)
     matrix = Matrix(None, between * jnp.outer(scales, scales), reversible=hermitian)
     ends = jnp.array([-1, 1], joined.dtype)
     operator = Operator(matrix, ends, 0 * ends, None, size, hermitian, True, (-1.0, 1.0))
-    return operator, cut, _root((misfit**2).sum(), 0)
+    return operator, cut, safe_root((misfit**2).sum())

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import along_rows, as_inexact, as_signal
+from jgsp.engine.arrays import along_rows, as_signal
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.tracing import array_module, is_traced, require
 from jgsp.engine.tracing import known as value_of
@@ -52,19 +52,6 @@ def without_null_space(matrix: Matrix, x: Array) -> Array:
         return x
     is_isolated = along_rows(matrix.layout.components[: len(x)] == 0, x)
     return jnp.where(is_isolated, 0, matrix.centred(x))
-
-
-def non_negative(value: Any, name: str, shapes: tuple[tuple[int, ...], ...] = ((),)) -> Array:
-    """Check a strength or a threshold."""
-    value = as_inexact(value)
-    if value.shape not in shapes or jnp.iscomplexobj(value):
-        others = "".join(f", or have shape {shape}" for shape in shapes[1:])
-        raise ValueError(
-            f"{name} must be one real number{others}, not {value.dtype} of shape {value.shape}."
-        )
-    seen = array_module(value).asarray(value)
-    is_valid = ((seen >= 0) & (seen < np.inf)).all()
-    return require(is_valid, f"{name} must be finite and at least 0.", value)
 
 
 def live_nodes(operator: Operator) -> Any:

@@ -15,7 +15,7 @@ from jgsp.engine.arrays import working_dtype
 from jgsp.engine.padding import SMALL, bucket
 from jgsp.engine.tracing import is_traced
 from jgsp.filters.response import Response
-from jgsp.filters.routes import Options, _exactly, choose_route, operator_of, resolved
+from jgsp.filters.routes import Options, choose_route, exactly, operator_of, resolved
 from jgsp.filters.wavelets import spectrum_top
 from jgsp.operators import Operator
 from jgsp.spectral import Basis, fourier_basis
@@ -40,10 +40,10 @@ def planned(
     """Fit the response, or find the basis, once for all blocks; give the filter and that basis."""
     dtype = working_dtype(dtype)
     route = choose_route(response, operator, dtype, Options(**options))
-    if getattr(route.filter, "func", None) is not _exactly:
+    if getattr(route.filter, "func", None) is not exactly:
         return lambda x: route.filter(x, False), None
     basis = operator if isinstance(operator, Basis) else fourier_basis(operator)
-    return partial(_exactly, response, basis, summed=False), basis
+    return partial(exactly, response, basis, summed=False), basis
 
 
 def usual_top(operator: Operator) -> Any:

@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import as_inexact, matmul
+from jgsp.engine.arrays import as_inexact, matmul, safe_root
 from jgsp.engine.padding import resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced, require
 from jgsp.filters import Heat, gabor
 from jgsp.filters.designs import Design
-from jgsp.filters.estimates import _probes
+from jgsp.filters.estimates import random_probes
 from jgsp.filters.response import Response, as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
@@ -50,7 +50,7 @@ def row_energies(
         checked = filtered(jnp.zeros(whole.size, basis.eigenvalues.dtype)).real  # Zero, or NaN.
         return resize(_from_basis(basis, bank(evaluation_points(basis)), checked), size)
     if samples is not None:
-        probes = _probes(whole, key, samples)[0]
+        probes = random_probes(whole, key, samples)[0]
         return resize(signal_energies(filtered, probes, shape) / samples, size)
 
     def block(places: Array) -> Array:
@@ -85,6 +85,9 @@ def _from_basis(basis: Basis, gains: Array, zero: Array) -> Array:
     return zero + matmul((vectors * vectors.conj()).real, (gains * gains.conj()).real)
 
 
+_root = jax.jit(safe_root)
+
+
 def atom_norms(
     bank: Any, operator: Any, *, key: Any = None, samples: int | None = None, **options: Any
 ) -> Array:
@@ -103,11 +106,6 @@ def atom_norms(
     """
     transposed = operator_or_basis(operator).T
     return _root(row_energies(as_response(bank), transposed, key, samples, options))
-
-
-@jax.jit
-def _root(squares: Array) -> Array:
-    return jnp.sqrt(jnp.where(squares == 0, 1, squares)) * (squares != 0)
 
 
 def heat_kernel_signature(

@@ -16,7 +16,7 @@ from jgsp.engine.padding import resize
 from jgsp.engine.tracing import eager_unless_traced, require
 from jgsp.filters import gabor
 from jgsp.filters.designs import Design
-from jgsp.filters.estimates import _probes
+from jgsp.filters.estimates import random_probes
 from jgsp.filters.response import against, register
 from jgsp.filters.routes import operator_of
 from jgsp.filters.wavelets import spectrum_top
@@ -94,7 +94,7 @@ def power_spectral_density(
     x, is_finite = _columns(whole, resize(x, whole.size), remove_mean=bool(remove_mean))
     x = require(is_finite, "x has missing or infinite readings. Fill them in first.", x)
     filtered = blockwise.planned(bank, operator, x.dtype, options)[0]
-    noise = _probes(whole, key, samples)[0].astype(x.real.dtype)
+    noise = random_probes(whole, key, samples)[0].astype(x.real.dtype)
     energies, counts = (signal_energies(filtered, v, (num_bands,)) for v in (x, noise))
     return PowerSpectrum(centres, *_powers(energies, counts, x.shape[1], samples))
 

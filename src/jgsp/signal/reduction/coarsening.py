@@ -16,7 +16,7 @@ from jgsp.engine.padding import bucket, resize
 from jgsp.engine.segments import total
 from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
-from jgsp.graphs.derived import _rows, _structure
+from jgsp.graphs.derived import host_structure, take_rows
 from jgsp.graphs.edges import group_pairs, whole_numbers
 from jgsp.graphs.seeds import Seed, random_source
 from jgsp.operators.graph_operators import check_graph
@@ -83,7 +83,7 @@ def coarsen(graph: Graph, levels: int = 1, *, key: Seed | None = None) -> Coarse
         [1.5, 1.5, 3.5, 3.5]
     """
     check_graph(graph, "coarsen")
-    coarse, labels = graph, np.arange(_structure(graph)[2])
+    coarse, labels = graph, np.arange(host_structure(graph)[2])
     for level in paired(graph, levels, key, "coarsen"):
         coarse, labels = level.graph, level.clusters[labels]
     return _coarsening(graph, coarse, labels)
@@ -100,7 +100,7 @@ def contract(graph: Graph, labels: Any) -> Coarsening:
         labels: An integer from 0 for each node. Clusters are numbered in order of label.
     """
     check_graph(graph, "contract")
-    labels, size = np.asarray(labels), _structure(graph)[2]
+    labels, size = np.asarray(labels), host_structure(graph)[2]
     if labels.shape != (graph.num_nodes,):
         raise ValueError(f"labels must have shape ({graph.num_nodes},), not {labels.shape}.")
     labels = np.unique(whole_numbers(labels[:size], "Label"), return_inverse=True)[1]
@@ -110,7 +110,7 @@ def contract(graph: Graph, labels: Any) -> Coarsening:
 def _coarsening(fine: Graph, coarse: Graph, labels: np.ndarray) -> Coarsening:
     with eager_unless_traced(fine.coordinates):
         if fine.coordinates is not None:
-            points = _rows(fine.coordinates, np.arange(len(labels)))
+            points = take_rows(fine.coordinates, np.arange(len(labels)))
             sums, sizes = summed(points, labels, coarse.num_nodes), np.bincount(labels)
             centres = sums / along_rows(sizes, sums).astype(sums.dtype)
             coarse = replace(coarse, coordinates=jax.device_put(centres))
@@ -144,7 +144,7 @@ def _matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, n
 
     from jgsp.signal.reduction.passes import match
 
-    weights, (edges, _, size) = known_weights(graph, action), _structure(graph)
+    weights, (edges, _, size) = known_weights(graph, action), host_structure(graph)
     if (weights < 0).any():
         raise ValueError(f"{action} is not defined for negative weights. Pass their magnitudes.")
     tails, heads = edges.T.astype(np.int32)
@@ -164,14 +164,17 @@ def _matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, n
 
 def _merged(graph: Graph, clusters: np.ndarray) -> Graph:
     """Give the graph of these clusters, which are numbered from 0 without gaps."""
-    (edges, types, _), size = _structure(graph), int(clusters.max(initial=-1)) + 1
-    ends, weights = clusters.astype(np.int32)[edges], _rows(graph.weights, np.arange(len(edges)))
+    (edges, types, _), size = host_structure(graph), int(clusters.max(initial=-1)) + 1
+    ends, weights = (
+        clusters.astype(np.int32)[edges],
+        take_rows(graph.weights, np.arange(len(edges))),
+    )
     counts_twice = (ends[:, 0] == ends[:, 1]) & (edges[:, 0] != edges[:, 1]) & (not graph.directed)
     weights = weights * (1 + counts_twice).astype(weights.dtype)
     if (repeats := group_pairs(ends, directed=graph.directed, types=types)) is not None:
         firsts, groups = repeats
         ends, weights = ends.take(firsts, axis=0), summed(weights, groups, len(firsts))
-        types = _rows(types, firsts)
+        types = take_rows(types, firsts)
     coarse = Graph.from_edges(ends, weights, num_nodes=size, directed=graph.directed, types=types)
     if graph._members is None:
         return coarse

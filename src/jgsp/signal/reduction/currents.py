@@ -12,7 +12,7 @@ from jax import Array, lax
 from jgsp.engine.arrays import quotient
 from jgsp.engine.layout import NOWHERE
 from jgsp.engine.matrix import Matrix
-from jgsp.engine.null import _first_nodes
+from jgsp.engine.null import first_nodes
 from jgsp.engine.padding import resize
 from jgsp.engine.preconditioners import Clusters, cluster_count
 from jgsp.engine.projection import project
@@ -87,7 +87,7 @@ class _Circuit(NamedTuple):
         weights = quotient(weights, unit)
         values = layout.scatter(slots, -lax.stop_gradient(weights))
         layout = layout.by_rows()
-        labels = _first_nodes(Matrix(layout, values, differences=True))
+        labels = first_nodes(Matrix(layout, values, differences=True))
         # Zero weights may cut through clusters, which would then tie components together.
         ids = jnp.where(layout.sum_rows(values) == 0, NOWHERE, wiring.clusters.ids)
         theirs = jax.ops.segment_min(labels, ids, cluster_count(layout.rows))[ids]

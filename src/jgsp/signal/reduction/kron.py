@@ -11,7 +11,7 @@ from jgsp.engine.arrays import check_memory
 from jgsp.engine.tracing import array_module, departure, eager_unless_traced, is_traced
 from jgsp.graphs import Graph, subgraph
 from jgsp.graphs.checks import check_size
-from jgsp.graphs.derived import _checked_nodes, _rows, _structure
+from jgsp.graphs.derived import checked_nodes, host_structure, take_rows
 from jgsp.graphs.pairs import pair_keys, ranges
 from jgsp.operators import laplacian
 from jgsp.signal.reduction.circuits import components, conductances, links, rewired, summed
@@ -51,7 +51,7 @@ def kron_reduce(graph: Graph, keep: Any, *, max_edges: int = 10_000_000) -> Grap
             f"and one has {removal.widest:,}. {REMEDY}"
         )
     check_size(nodes.num_nodes, removal.new_edges, REMEDY)
-    pairs, weights = removal.pairs(), _rows(weights, np.arange(len(removal.edges)))
+    pairs, weights = removal.pairs(), take_rows(weights, np.arange(len(removal.edges)))
     if not is_traced(weights):
         matrix = links(removal.edges, weights, len(removal.pieces))
         done = eliminated(matrix, removal.widest, removal.pieces < 0)
@@ -82,8 +82,8 @@ class Removal(NamedTuple):
     def of(cls, graph: Graph, keep: Any) -> "Removal":
         from scipy.sparse import csr_array
 
-        edges, _, size = _structure(graph)
-        keep, numbers = _checked_nodes(keep, graph.num_nodes, size), np.full(size, -1)
+        edges, _, size = host_structure(graph)
+        keep, numbers = checked_nodes(keep, graph.num_nodes, size), np.full(size, -1)
         numbers[keep] = np.arange(kept := len(keep))
         numbers[numbers < 0] = np.arange(kept, size)
         tails, heads = numbers[edges.T]

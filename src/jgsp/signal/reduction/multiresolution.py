@@ -10,7 +10,7 @@ from jax import Array
 from jgsp.engine.arguments import check_choice, count
 from jgsp.engine.ordering import search
 from jgsp.graphs import Graph, subgraph
-from jgsp.graphs.derived import _checked_nodes
+from jgsp.graphs.derived import checked_nodes
 from jgsp.graphs.edges import group_pairs
 from jgsp.graphs.seeds import Seed, random_source
 from jgsp.signal.reduction.circuits import (
@@ -121,7 +121,7 @@ def tree_pyramid(
     conductances(tree, "tree_pyramid")
     dtype, graphs, kept = tree._on_host()[1].dtype, [tree], []  # This refuses traced weights.
     matrix = conducting_links(tree, "tree_pyramid")
-    (root,), labels = _checked_nodes([root], tree.num_nodes, matrix.shape[0]), components(matrix)
+    (root,), labels = checked_nodes([root], tree.num_nodes, matrix.shape[0]), components(matrix)
     roots = _first_of_each(labels)
     roots[labels[root]] = root
     if (extra := matrix.nnz // 2 - len(labels) + len(roots)) > 0:

@@ -14,7 +14,7 @@ from jax import Array
 
 from jgsp.engine.layout import Layout
 from jgsp.engine.matrix import Matrix
-from jgsp.engine.null import _first_nodes
+from jgsp.engine.null import first_nodes
 from jgsp.engine.preconditioners import smoother
 from jgsp.engine.series import product
 from jgsp.engine.solve import conjugate_gradients, dots
@@ -86,7 +86,7 @@ def _prepared(layout: Layout, slots: Array, weights: Array) -> tuple[Matrix, Mat
     values = layout.scatter(slots, -weights / unit)
     matrix = Matrix(layout.by_rows(), values, differences=True)
     walk = normalized_by(matrix, -layout.sum_rows(values), symmetric=False)
-    return matrix, walk, _first_nodes(matrix), unit
+    return matrix, walk, first_nodes(matrix), unit
 
 
 @jax.jit

@@ -13,7 +13,7 @@ from jgsp.engine.padding import bucket, resize
 from jgsp.engine.tracing import eager_unless_traced, is_traced, known, nan_unless
 from jgsp.filters.approximation import TOLERANCES
 from jgsp.graphs import Graph
-from jgsp.graphs.derived import _checked_nodes
+from jgsp.graphs.derived import checked_nodes
 from jgsp.signal.reduction.circuits import conductances, conducting_links, live_weights
 from jgsp.signal.reduction.currents import (
     DRAWS,
@@ -122,7 +122,7 @@ def _checked_pairs(graph: Graph, pairs: Any) -> tuple[Any, tuple[int, ...], Arra
     shape, counts = pairs.shape[:-1], known(graph._counts)
     if not is_traced(pairs):
         size = graph.num_nodes if counts is None else counts[0]
-        pairs = _checked_nodes(pairs.ravel(), graph.num_nodes, size)
+        pairs = checked_nodes(pairs.ravel(), graph.num_nodes, size)
     pairs = pairs.reshape(-1, 2).astype(np.int32)
     if not is_traced((pairs, graph._counts)):
         return pairs, shape, None

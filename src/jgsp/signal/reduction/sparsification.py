@@ -8,7 +8,7 @@ from jgsp.engine.arguments import count
 from jgsp.engine.tracing import known
 from jgsp.graphs import Graph, subgraph
 from jgsp.graphs.checks import number
-from jgsp.graphs.derived import _rows
+from jgsp.graphs.derived import take_rows
 from jgsp.graphs.seeds import Seed, random_source
 from jgsp.signal.reduction.circuits import conductances, conducting_links, known_weights, rewired
 from jgsp.signal.reduction.elimination import is_stiff, pair_resistances
@@ -79,9 +79,9 @@ def sparsify(
         chances[used] = np.where(is_sure, 1, np.minimum(rate * leverages, 1))
 
     chosen = np.flatnonzero(random.random(len(edges)) < chances)
-    scaled = _rows(weights, chosen) / chances[chosen].astype(weights.dtype)
+    scaled = take_rows(weights, chosen) / chances[chosen].astype(weights.dtype)
     nodes = graph if size == graph.num_nodes else subgraph(graph, np.arange(size))
-    return rewired(nodes, edges[chosen], scaled, _rows(types, chosen))
+    return rewired(nodes, edges[chosen], scaled, take_rows(types, chosen))
 
 
 def _spanning_forest(edges: np.ndarray, leverages: np.ndarray, size: int) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 from jax import Array, lax
 
 from jgsp.engine.arguments import count
-from jgsp.engine.arrays import check_memory, working_dtype
+from jgsp.engine.arrays import check_memory, non_negative, working_dtype
 from jgsp.engine.padding import resize
 from jgsp.engine.tracing import array_module, is_traced, require
-from jgsp.signal.inputs import as_laplacian, as_mask, live_nodes, non_negative
+from jgsp.signal.inputs import as_laplacian, as_mask, live_nodes
 from jgsp.signal.restoration.smoothing import MAX_STEPS, smoothest
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jgsp.engine.arguments import check_choice
-from jgsp.engine.arrays import along_rows, as_inexact, quotient
+from jgsp.engine.arrays import along_rows, as_inexact, non_negative, quotient
 from jgsp.engine.padding import in_numpy_if_small, resize
 from jgsp.engine.tracing import array_module, departure
 from jgsp.filters import Response, apply, mexican_hat
@@ -18,7 +18,7 @@ from jgsp.filters.frames import invert
 from jgsp.filters.response import as_response, register
 from jgsp.filters.routes import operator_of
 from jgsp.operators import Operator
-from jgsp.signal.inputs import complete, non_negative, operator_or_basis, without_null_space
+from jgsp.signal.inputs import complete, operator_or_basis, without_null_space
 
 Rule = Literal["soft", "hard"]
 

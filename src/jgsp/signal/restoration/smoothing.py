@@ -9,11 +9,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arguments import checked_tolerance, count
-from jgsp.engine.arrays import along_rows, as_signal, on_real_columns, quotient, working_dtype
+from jgsp.engine.arguments import checked_steps, checked_tolerance
+from jgsp.engine.arrays import (
+    along_rows,
+    as_signal,
+    non_negative,
+    on_real_columns,
+    quotient,
+    working_dtype,
+)
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.matrix import Matrix
-from jgsp.engine.null import _first_nodes
+from jgsp.engine.null import first_nodes
 from jgsp.engine.padding import resize
 from jgsp.engine.segments import spread, total
 from jgsp.engine.series import product
@@ -30,7 +37,6 @@ from jgsp.signal.inputs import (
     complete,
     for_each_mask,
     live_nodes,
-    non_negative,
     operator_or_basis,
     readings,
 )
@@ -129,7 +135,7 @@ def undetermined(operator: Any, known: Any) -> Array:
 
 @jax.jit
 def _undetermined(matrix: Matrix, known: Array) -> Array:
-    firsts = _first_nodes(lax.stop_gradient(matrix))
+    firsts = first_nodes(lax.stop_gradient(matrix))
     return along_rows(matrix.live, known) & ~jnp.zeros_like(known).at[firsts].max(known)[firsts]
 
 
@@ -158,7 +164,7 @@ def smoothest(
     x, known = readings(as_signal(x, operator.size), known, live_nodes(operator))
     matrix, dtype = operator._matrix, working_dtype(x.dtype)
     tol = checked_tolerance(tol, dtype, *TOLERANCES)
-    steps = min(count(max_steps, "max_steps", 1), 1 << 30)
+    steps = checked_steps(max_steps)
     numbers = (array_module(n).asarray(n, dtype) for n in (strength, ridge))
     arrays = resize(x, matrix.rows), resize(known, matrix.rows), *numbers
     fill = np.nan if fill is None else fill
@@ -186,7 +192,7 @@ def _smoothest(
 ) -> tuple[Array, Array, Array]:
     layout, dtype = matrix.layout, working_dtype(x.dtype)
     assert layout is not None
-    firsts = layout.to_rows(_first_nodes(lax.stop_gradient(matrix)))
+    firsts = layout.to_rows(first_nodes(lax.stop_gradient(matrix)))
     matrix, ones = matrix.astype(dtype), jnp.ones(matrix.rows, dtype)
     blocks = Blocks.whole(matrix.rows) if members is None else members
     blocks = blocks if members is None else replace(blocks, ids=blocks.ids[layout.order])

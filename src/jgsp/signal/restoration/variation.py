@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import on_real_columns, quotient, working_dtype
+from jgsp.engine.arrays import non_negative, on_real_columns, quotient, safe_root, working_dtype
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.padding import resize
 from jgsp.engine.segments import spread, total
 from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.tracing import departure
 from jgsp.signal.host import on_host
-from jgsp.signal.inputs import as_laplacian, combinatorial, complete, non_negative
+from jgsp.signal.inputs import as_laplacian, combinatorial, complete
 
 
 def denoise_total_variation(operator: Any, x: Any, strength: Any) -> Array:
@@ -51,8 +51,7 @@ def _denoised(matrix: Matrix, x: Array, strength: Array) -> Array:
     assert layout is not None
     matrix, strength, ones = matrix.astype(dtype), strength.astype(dtype), jnp.ones(len(x), dtype)
     mass, balance = ((ones if v is None else v)[:, None] for v in (matrix.mass, matrix.balance))
-    weights = -combinatorial(matrix).entries
-    roots = jnp.where(weights == 0, 0, jnp.sqrt(jnp.where(weights == 0, 1, weights)))
+    roots = safe_root(-combinatorial(matrix).entries)
     tails = layout.at_rows(jnp.arange(len(x), dtype=jnp.int32))
 
     def signs(values: Array) -> Array:

@@ -19,8 +19,8 @@ from jgsp.engine.tracing import eager_unless_traced, is_traced, known, nan_unles
 from jgsp.filters import approximation
 from jgsp.filters.response import Response, against, register
 from jgsp.filters.routes import (
-    _DIRECTED,
-    _REMEDIES,
+    DIRECTED,
+    REMEDIES,
     TRACED_EXACT_LIMIT,
     Method,
     Options,
@@ -168,7 +168,7 @@ def _by_series(bank: _Slices, operator: Operator, spectra: Array, options: Optio
     tol = checked_tolerance(options.tol, dtype, *approximation.TOLERANCES)
     verdict: Any
     if not operator._matrix.reversible:
-        verdict = _DIRECTED
+        verdict = DIRECTED
     elif order is None and bank._jumps:
         verdict = approximation.TOO_SHARP
     else:
@@ -183,12 +183,12 @@ def _by_series(bank: _Slices, operator: Operator, spectra: Array, options: Optio
         return _paired_series(operator._matrix, spectra, *parts)
     if method == "auto" and order is None and operator.size <= EXACT_LIMIT:
         return None
-    if verdict == _DIRECTED:
+    if verdict == DIRECTED:
         raise ValueError(
             "A directed operator has complex eigenvalues, where a Chebyshev fit does not hold. "
             'Use method="exact", or the magnetic Laplacian.'
         )
-    raise ValueError(_REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
+    raise ValueError(REMEDIES[int(verdict)].format(tol=tol, max_order=max_order))
 
 
 def _raised(bank: _Slices, operator: Operator) -> _Slices:
