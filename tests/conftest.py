@@ -10,8 +10,6 @@ from hypothesis import HealthCheck, settings
 
 # Compiling takes most of the time, so do it hastily. Set XLA_FLAGS= to test as users run.
 HASTE = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
-if jax.__version_info__ < (0, 11):
-    HASTE += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", HASTE)
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_numpy_rank_promotion", "raise")

@@ -49,7 +49,8 @@ def _is_available() -> bool:
     ):
         return False
     version = re.findall(rb"#define XLA_FFI_API_M(?:AJ|IN)OR (\d+)", header.read_bytes())
-    return tuple(map(int, version)) in p.FFI_VERSIONS
+    # XLA's minor versions only add fields at the end of its structs.
+    return p.FFI_VERSION <= tuple(map(int, version)) < (p.FFI_VERSION[0] + 1,)
 
 
 def evaluate(form: Form) -> Array:

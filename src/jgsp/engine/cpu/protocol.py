@@ -28,7 +28,5 @@ KERNELS = 32
 STAGGER = 1088
 """Spare numbers after each plane, so that the same row of two falls in different cache sets."""
 
-FFI_VERSION = 0, 3
+FFI_VERSION = 0, 6
 """The version of XLA's C interface whose structs the kernel reads."""
-FFI_VERSIONS = FFI_VERSION, (0, 4)
-"""The versions in which those structs are known to be the same."""
