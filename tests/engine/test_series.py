@@ -101,7 +101,7 @@ def test_second_derivatives_in_both_modes(names, lowering, x64, rng):
         return lambda p: jax.jvp(f, (p,), (direction,))[1]
 
     def reverse(f, direction):
-        return lambda p: sum(map(jnp.vdot, jax.grad(f)(p), direction))
+        return lambda p: sum(map(jnp.vdot, jax.grad(f)(p), direction, strict=True))
 
     def moved(a, b):
         return loss(expected(*(p + a * du + b * dv for p, du, dv in zip(point, u, v, strict=True))))

@@ -50,14 +50,16 @@ def features(spectrum):
 def test_features_of_a_padded_batch_in_any_node_order_match_dense_numpy(rng):
     signals = [rng.normal(size=(graph.num_nodes, 3)) for graph in GRAPHS]
     orders = [rng.permutation(len(x)) for x in signals]
-    graphs = jgsp.stack(map(jgsp.graphs.subgraph, GRAPHS, orders))
+    graphs = jgsp.stack(map(jgsp.graphs.subgraph, GRAPHS, orders, strict=True))
 
     def one(graph, x):
         spectrum = gp.spectrum(jgsp.fourier_basis(jgsp.laplacian(graph, "symmetric")), x)
         return *features(spectrum), gp.cross_features(spectrum, 5)
 
-    batch = jax.jit(jax.vmap(one))(graphs, jgsp.stack(map(np.take, signals, orders, [0] * 3)))
-    for i, expected in enumerate(map(expected_features, GRAPHS, signals)):
+    batch = jax.jit(jax.vmap(one))(
+        graphs, jgsp.stack(map(np.take, signals, orders, [0] * 3, strict=True))
+    )
+    for i, expected in enumerate(map(expected_features, GRAPHS, signals, strict=True)):
         entries = expected[2][:, *np.triu_indices(3)]
         for actual, wanted in zip(
             batch, [*expected, entries / (entries**2 + 0.1) ** 0.25], strict=True

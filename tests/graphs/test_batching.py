@@ -32,7 +32,7 @@ def test_padding_changes_no_value_or_gradient(name, x64, rng):
         return y, pull_back(x)[0]
 
     batched = jax.jit(jax.vmap(outputs))(jgsp.stack(graphs), jgsp.stack(signals))
-    alone = zip(*map(jax.jit(outputs), graphs, signals), strict=True)
+    alone = zip(*map(jax.jit(outputs), graphs, signals, strict=True), strict=True)
     for together, apart in zip(batched, alone, strict=True):
         ref.assert_close(together, jgsp.stack(apart), 1e-7)
 

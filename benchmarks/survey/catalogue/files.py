@@ -33,7 +33,9 @@ def _mesh_file(name):
 
 def _collection(clouds, kinds):
     files = [_written(jgsp.write_graph, f"{i}.csv", cloud) for i, cloud in enumerate(clouds)]
-    Path("all.csv").write_text("file,label\n" + "\n".join(map("{},{}".format, files, kinds)))
+    Path("all.csv").write_text(
+        "file,label\n" + "\n".join(map("{},{}".format, files, kinds, strict=True))
+    )
     return "all.csv"
 
 

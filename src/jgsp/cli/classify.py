@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+lazy import numpy as np
+lazy from sklearn.metrics import ConfusionMatrixDisplay
+lazy from sklearn.model_selection import StratifiedKFold
 
 import jgsp
 from jgsp.cli import outputs
 from jgsp.cli.inputs import Joining, Reading, command
 from jgsp.cli.messages import step, tell
 from jgsp.cli.outputs import Output, Plot, Results
+lazy from jgsp.io.labels import read_index, read_node_labels
+lazy from jgsp.io.names import texts
 
 
 @command
@@ -45,8 +50,6 @@ def classify(
             raise ValueError("--save and --model are for whole graphs, not nodes. Drop them.")
         _nodes(source, labels, column, joining, reading, Results(output, plot, source, labels))
         return
-
-    import numpy as np
 
     inputs: list[Path | None] = [source, model, *(source.rglob("*") if source.is_dir() else ())]
     names, items, classes = _collection(source, column, joining, reading, inputs)
@@ -84,11 +87,6 @@ def _nodes(
     reading: Reading,
     results: Results,
 ) -> None:
-    import numpy as np
-
-    from jgsp.io.labels import read_node_labels
-    from jgsp.io.names import texts
-
     graph = reading.plain_graph(file)
     classes = read_node_labels(
         labels, graph, column, joining.node_column, joining.skip_unknown, **reading.dialect
@@ -111,10 +109,6 @@ def _collection(
     source: Path, column: str | None, joining: Joining, reading: Reading, inputs: list[Any]
 ) -> Any:
     """Give the graphs' names, their pairs with signals, and their labels; add to the inputs."""
-    import numpy as np
-
-    from jgsp.io.labels import read_index
-
     is_name = not source.exists() and re.fullmatch(r"[\w-]+", str(source))
     if is_name or source.is_dir() or source.suffix.lower() == ".zip":
         with step(f"Reading {source}"):
@@ -145,16 +139,15 @@ def _check_classes(labels: Any, file: Path) -> None:
 
 def _held_out(classifier: Any, items: list[Any], labels: Any, folds: int, seed: int) -> Any:
     """Give each graph's probabilities from a classifier that has not seen it."""
-    import numpy as np
-    from sklearn.model_selection import StratifiedKFold
-
     kinds, counts = np.unique(labels, return_counts=True)
     if counts.min() < 2:
         raise ValueError(
             f"Only one graph has the label {str(kinds[counts.argmin()])!r}, so it cannot be "
             "cross-validated. Add another, or leave out the labels that you want predicted."
         )
-    splits = StratifiedKFold(folds := min(folds, counts.min()), shuffle=True, random_state=seed)
+    splits = StratifiedKFold(
+        folds := min(folds, int(counts.min())), shuffle=True, random_state=seed
+    )
     shares, scores = np.empty((len(items), len(kinds))), []
     for fold, (train, test) in enumerate(splits.split(labels, labels), 1):
         with step(f"Fold {fold} of {folds}", is_one_of_many=True):
@@ -171,8 +164,6 @@ def _predictions(labels: Any, kinds: Any, shares: Any) -> list[tuple[str, Any]]:
 
 
 def _draw_confusion(figure: Any, labels: Any, predicted: Any) -> None:
-    from sklearn.metrics import ConfusionMatrixDisplay
-
     labels, ax = [label or "(none)" for label in labels], figure.subplots()
     ConfusionMatrixDisplay.from_predictions(labels, predicted, cmap="Blues", ax=ax)
     for text in *ax.get_xticklabels(), *ax.get_yticklabels():

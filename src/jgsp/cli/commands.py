@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
 
 import jgsp
 from jgsp.cli import outputs
 from jgsp.cli.inputs import GraphFile, Joining, Laplacian, Reading, command
 from jgsp.cli.messages import step, tell
 from jgsp.cli.outputs import Output, Plot, Results
+lazy from jgsp import filters
+lazy from jgsp.cli import terrain, terrain_figure
+lazy from jgsp.io.names import texts
 
 WHOLE_SPECTRUM, USUAL_PAIRS = 6000, 20
 EXACT_FILTER = 1000
@@ -31,8 +35,6 @@ def info(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Count a graph's nodes, edges and components."""
-    import numpy as np
-
     graph = reading.graph(file)
     edges, weights = np.asarray(graph.edges), np.asarray(graph.weights)
     with step("Finding components"):
@@ -77,10 +79,6 @@ def spectrum(
     plot: Plot = None,
 ) -> None:
     """Give the lowest eigenvalues of a graph's Laplacian, and a signal's spectrum."""
-    import numpy as np
-
-    from jgsp.io.names import texts
-
     results = Results(output, plot, file, signals)
     if vectors and signals:
         raise ValueError("--vectors gives a row for each node, so it takes no signals. Drop one.")
@@ -133,11 +131,6 @@ def filter(
     plot: Plot = None,
 ) -> None:
     """Filter signals on a graph."""
-    import numpy as np
-
-    from jgsp import filters
-    from jgsp.io.names import texts
-
     results = Results(output, plot, file, signals)
     smooth = {filters.Heat: heat, filters.Tikhonov: tikhonov}
     passes = {filters.LowPass: low_pass, filters.HighPass: high_pass, filters.BandPass: band_pass}
@@ -182,10 +175,6 @@ def cluster(
     plot: Plot = None,
 ) -> None:
     """Split a graph into clusters with few edges between them."""
-    import numpy as np
-
-    from jgsp.io.names import texts
-
     results = Results(output, plot, file)
     graph = reading.plain_graph(file)
     with step("Clustering"):
@@ -232,8 +221,6 @@ def demo(
     if not noise > 0:
         raise ValueError(f"--noise must be a number, not {noise}.")
     results = Results(None, output)
-
-    from jgsp.cli import terrain, terrain_figure
 
     outcome = terrain.run(sensors, noise, seed)
     terrain.report(outcome)

@@ -5,11 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
 
 import jgsp
 from jgsp.cli.inputs import Joining, Reading, command
 from jgsp.cli.messages import step, tell
 from jgsp.cli.outputs import Output, Plot, Results
+lazy from jgsp.io.files import suffix
+lazy from jgsp.io.mesh_formats import READERS as MESHES
+lazy from jgsp.io.names import texts
+lazy from jgsp.io.writing import ends_of
 
 PARTS = "gradient", "curl", "harmonic"
 
@@ -40,13 +45,6 @@ def hodge(
     plot: Plot = None,
 ) -> None:
     """Split a flow into its gradient, curl and harmonic parts."""
-    import numpy as np
-
-    from jgsp.io.files import suffix
-    from jgsp.io.mesh_formats import READERS as MESHES
-    from jgsp.io.names import texts
-    from jgsp.io.writing import ends_of
-
     results = Results(output, plot, file, flows)
     if suffix(file) in MESHES:
         if flows is None:

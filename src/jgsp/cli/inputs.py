@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+lazy import jax
 
 from jgsp.cli.messages import step
+lazy from jgsp import read_graph, read_signals
 
 GraphFile = Annotated[
     Path,
@@ -59,8 +61,6 @@ class Reading:
         return {"delimiter": delimiter, **{name: getattr(self, name) for name in names}}
 
     def graph(self, path: Path) -> Any:
-        from jgsp import read_graph
-
         if self.unweighted and self.weight is not None:
             raise ValueError("--weight and --unweighted contradict each other. Drop one.")
         names = "directed", "duplicates", "ends", "header", "variable"
@@ -106,8 +106,6 @@ class Joining:
     ] = False
 
     def signals(self, path: Path, graph: Any, reading: Reading) -> Any:
-        from jgsp import read_signals
-
         options: Any = {"missing": self.fill, "skip_unknown": self.skip_unknown} | reading.dialect
         options["node_column"] = self.node_column
         with step(f"Reading {path}"):
@@ -128,8 +126,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(function)
     def run(**values: Any) -> None:
-        import jax
-
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields[name]})
         with jax.enable_x64(True):

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from typer.core import TyperGroup
+lazy from rich.console import Console
+lazy from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 PATIENCE = 3.0
 """The seconds after which a step is announced in a log."""
@@ -39,9 +41,6 @@ def tell(message: Any) -> None:
 def step(description: str, *, is_one_of_many: bool = False) -> Iterator[None]:
     """Show a spinner on a terminal; elsewhere, write a line if the work takes long."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
         columns = (
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),

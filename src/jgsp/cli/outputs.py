@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy from matplotlib.figure import Figure
 
 from jgsp.cli.messages import step
 from jgsp.io.atomic import check_destination, replacing
 from jgsp.io.files import suffix
+lazy from jgsp.io import writing
 
 Output = Annotated[
     Path | None,
@@ -42,8 +44,6 @@ class Results:
         self.output, self.plot = output, plot
 
     def table(self, columns: Any) -> None:
-        from jgsp.io import writing
-
         if self.output is None:
             try:
                 writing.write_table(sys.stdout.buffer, columns, ",")
@@ -57,8 +57,6 @@ class Results:
     def picture(self, draw: Callable[[Any], Any], size: tuple[float, float] = (8, 6.5)) -> None:
         """Have a function draw on a figure, if one is wanted."""
         if self.plot is not None:
-            from matplotlib.figure import Figure
-
             with step(f"Drawing {self.plot}"):
                 draw(figure := Figure(figsize=size, layout="constrained"))
                 with replacing(self.plot) as draft:

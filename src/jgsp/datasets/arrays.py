@@ -3,14 +3,14 @@
 from typing import IO, Any
 
 import numpy as np
+lazy import pandas as pd
 
 from jgsp.datasets.archives import check_size, open_zip
+lazy from jgsp.io import matlab
 
 
 def read_table(stream: IO[bytes], **options: Any) -> Any:
     """Read delimited text, whatever its line ends, blank rows and padding."""
-    import pandas as pd
-
     try:
         table = pd.read_csv(stream, skipinitialspace=True, **options)
     except pd.errors.EmptyDataError:
@@ -34,8 +34,6 @@ def read_npz(stream: IO[bytes]) -> Any:
 
 
 def read_matlab(stream: IO[bytes]) -> dict[str, Any]:
-    from jgsp.io import matlab
-
     check_size(matlab.unpacked_size(data := stream.read()))
     return matlab.variables(data)
 

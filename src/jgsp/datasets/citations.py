@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import coo_array, csr_array, vstack
 
 from jgsp.datasets.arrays import check_range, checked, read_numbers
 from jgsp.datasets.node_sets import NodeData, compact
@@ -25,8 +26,6 @@ def planetoid(name: str, root: Root = None) -> NodeData:
         name: In any letter case.
         root: The folder that holds ``planetoid/ind.cora.x`` and so on.
     """
-    from scipy.sparse import coo_array, vstack
-
     stem = f"ind.{plain(name).lower()}."
     form = {f"planetoid/{stem}{part}": f"{URL}/{stem}{part}" for part in PARTS}
     with dataset(root, form) as files:
@@ -68,8 +67,6 @@ def _records(
     files: Files, stem: str, most: int, features: int | None = None, classes: int | None = None
 ) -> tuple[Any, np.ndarray]:
     """Give the features and one-hot labels of at most so many nodes."""
-    from scipy.sparse import csr_array
-
     with files.open(f"{stem}x") as file:
         x = csr_array(read_pickle(file))
         rows, columns = x.shape

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+lazy import pooch
+lazy from rich.console import Console
+lazy from rich.progress import DownloadColumn, Progress
+
 from jgsp.datasets.archives import check_size
 
 
@@ -29,10 +33,6 @@ class _Bar:
 
 
 def download(url: str, path: Path) -> None:
-    import pooch
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
-
     columns = *Progress.get_default_columns(), DownloadColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         bar = _Bar(partial(progress.update, progress.add_task(path.name, total=None)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from jgsp.graphs import Graph
 
@@ -43,7 +44,5 @@ class NodeData:
 
 def compact(features: Any) -> Any:
     """Give a dense or sparse matrix as CSR if it is mostly zeros, and otherwise as NumPy."""
-    from scipy.sparse import csr_array
-
     matrix = csr_array(features, dtype=np.float32)
     return matrix if 2 * matrix.count_nonzero() < np.prod(matrix.shape) else matrix.toarray()

@@ -9,6 +9,7 @@ from collections import defaultdict
 from typing import IO, Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from jgsp.io.indices import check_indices
 
@@ -38,8 +39,6 @@ class _Array(_Record):
 
 class _Sparse(_Record):
     def build(self) -> Any:
-        from scipy.sparse import csr_array
-
         data, indices, offsets = (self.state[key].build() for key in ("data", "indices", "indptr"))
         matrix = csr_array((data.astype(np.float32), indices, offsets), self.state["_shape"])
         check_indices(matrix)

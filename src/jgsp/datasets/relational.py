@@ -4,6 +4,7 @@ import re
 from io import BytesIO, TextIOWrapper
 
 import numpy as np
+lazy import pandas as pd
 
 from jgsp.datasets.archives import gunzip
 from jgsp.datasets.arrays import read_table
@@ -26,8 +27,6 @@ def aifb(root: Root = None) -> NodeData:
     Args:
         root: The folder that holds ``relational/aifb/``, or ``relational/aifb.tgz``.
     """
-    import pandas as pd
-
     unpacked = {f"relational/aifb/{name}": None for name in (TRIPLES, *SPLITS)}
     with dataset(root, unpacked, {"relational/aifb.tgz": URL}) as files:
         with files.open(TRIPLES) as file:

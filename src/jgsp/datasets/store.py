@@ -9,6 +9,8 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy import pooch
+
 from jgsp.datasets.archives import Members, members
 from jgsp.datasets.download import download
 from jgsp.io.files import cause_of
@@ -65,8 +67,6 @@ def dataset(root: Root, *forms: Form, hint: str = "") -> Iterator[Files]:
     if local and (files := _stored(local, forms, whole=False)):
         yield files
         return
-
-    import pooch
 
     cache = Path(pooch.os_cache("jgsp"))
     if files := _stored(cache, forms, whole=True):

@@ -27,7 +27,7 @@ class Blocks:
     largest: int = field(metadata={"static": True})
 
     @classmethod
-    def whole(cls, size: int) -> "Blocks":
+    def whole(cls, size: int) -> Blocks:
         """Give the partition with one part."""
         return cls(np.zeros(size, np.int32), 1, size)
 

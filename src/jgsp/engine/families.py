@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+lazy from scipy.fft import dct
+lazy from scipy.special import gammaln
 
 from jgsp.engine.arrays import along_rows
 
@@ -67,9 +69,6 @@ def bernstein_to_chebyshev(coefficients: Array) -> Array:
 
 @functools.lru_cache(maxsize=16)
 def _bernstein_columns(degree: int) -> np.ndarray:
-    from scipy.fft import dct
-    from scipy.special import gammaln
-
     k = np.arange(degree + 1)
     half_angles = np.pi * (k[:, None] + 0.5) / (degree + 1) / 2
     log_binomial = gammaln(degree + 1) - gammaln(k + 1) - gammaln(degree - k + 1)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+lazy from scipy.fft import dct
 
 from jgsp.engine.arrays import along_rows
 from jgsp.engine.tracing import array_module, frozen, in_numpy_unless_traced
@@ -33,8 +34,6 @@ def sample_points(interval: Array, count: int) -> Array:
 
 def quadrature_weights(count: int) -> np.ndarray:
     """Give Clenshaw and Curtis' weights, which average a function from :func:`sample_points`."""
-    from scipy.fft import dct
-
     k = np.arange(count + 1)
     weights: np.ndarray = dct(np.where(k % 2, 0, 1 / (1 - (k - k % 2) ** 2)), type=1) / count
     weights[[0, -1]] /= 2

@@ -82,7 +82,7 @@ class Form:
     def is_empty(self) -> bool:
         return 0 in (self.batch, *self.sizes)
 
-    def opened(self, slot: Slot) -> "Form":
+    def opened(self, slot: Slot) -> Form:
         """Make a filled slot the hole."""
         changes: dict[str, Any] = {"hole": slot, slot: None}
         return replace(self, **changes)

@@ -17,7 +17,7 @@ def fused_sum(term: Callable[..., Array], *arrays: Array) -> Array:
     """
     if (terms := term(*arrays)).size <= FEW:
         return terms.sum(0)
-    first, *others = map(term, *arrays)
+    first, *others = map(term, *arrays, strict=True)
     return sum(others, first)
 
 

@@ -26,7 +26,7 @@ class _Rectangle(NamedTuple):
     @classmethod
     def cut(
         cls, layout: Layout, values: Array, slices: Array, starts: Array, height: int
-    ) -> "_Rectangle":
+    ) -> _Rectangle:
         tiers = starts[None] + jnp.arange(height, dtype=jnp.int32)[:, None]
         is_stored = (tiers < layout.offsets[slices + 1][None])[..., None]
         own = SLICE * slices[:, None] + jnp.arange(SLICE, dtype=jnp.int32)[None]
@@ -64,7 +64,7 @@ class Gathers:
     @classmethod
     def of(
         cls, layout: Layout, values: Array, diagonal: Array | None, differences: bool
-    ) -> "Gathers":
+    ) -> Gathers:
         starts, slices = layout.offsets[:-1], jnp.arange(len(layout.offsets) - 1, dtype=jnp.int32)
         width, height, count, longest = layout.profile or Profile.of_any(len(slices), layout.tiers)
         head = _Rectangle.cut(layout, values, slices, starts, width)

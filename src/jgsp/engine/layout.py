@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.sparse import coo_array
 
 from jgsp.engine import segments
 from jgsp.engine.ordering import order_members, order_rows
@@ -83,7 +84,7 @@ class Layout:
         """Put one value a row into node order, for the first ``size`` nodes."""
         return values[self.position[:size]]
 
-    def by_rows(self) -> "Layout":
+    def by_rows(self) -> Layout:
         """Number the nodes as their rows, so that each product need not shuffle its signal."""
         rows = jnp.arange(self.rows, dtype=jnp.int32)
         return replace(self, order=rows, position=rows, components=self.to_rows(self.components))
@@ -129,7 +130,7 @@ class Layout:
         """Move each stored value to the slot of its transpose."""
         return values.ravel().at[self.mirror].get(mode="fill", fill_value=0)
 
-    def padded(self, rows: int, tiers: int, components: int) -> "Layout":
+    def padded(self, rows: int, tiers: int, components: int) -> Layout:
         """Give the same pattern in larger arrays."""
         return Layout(
             extended_permutation(self.order, rows),
@@ -217,8 +218,6 @@ def build_layout(
 
 def arcs_of(pairs: np.ndarray, size: int) -> Any:
     """Give the CSR pattern, whose values say where in ``pairs`` each entry's row is named."""
-    from scipy.sparse import coo_array
-
     arcs = np.arange(pairs.size, dtype=np.int32)
     tails, heads = pairs.ravel(), pairs[:, ::-1].ravel()
     if (loops := pairs[:, 0] == pairs[:, 1]).any():

@@ -44,9 +44,7 @@ class Matrix:
     reversible: bool = field(default=True, metadata={"static": True})
 
     @classmethod
-    def sparse(
-        cls, layout: Layout, values: Array, diagonal: Array, *, reversible: bool
-    ) -> "Matrix":
+    def sparse(cls, layout: Layout, values: Array, diagonal: Array, *, reversible: bool) -> Matrix:
         """Join values, shaped like ``layout.columns``, and a diagonal to add to them."""
         return cls(layout, layout.joined(values, diagonal), reversible=reversible)
 
@@ -80,7 +78,7 @@ class Matrix:
             return self.entries, -self.layout.sum_rows(self.entries)
         return self.layout.parted(self.entries)
 
-    def scaled(self, factor: Any) -> "Matrix":
+    def scaled(self, factor: Any) -> Matrix:
         """Multiply by a number, which for ``differences`` must be positive."""
         if self.layout is None or self.hidden_mass is None:
             return replace(self, entries=factor * self.entries)
@@ -88,7 +86,7 @@ class Matrix:
         entries = jnp.where(is_outer[:, None], factor * self.entries, self.entries)
         return replace(self, entries=entries, hidden_mass=factor * self.hidden_mass)
 
-    def scaled_by_block(self, factors: Array, blocks: Blocks) -> "Matrix":
+    def scaled_by_block(self, factors: Array, blocks: Blocks) -> Matrix:
         """Multiply each diagonal block by a positive number of its own."""
         if blocks.count == 1:
             return self.scaled(factors[0])
@@ -102,14 +100,14 @@ class Matrix:
             mass = quotient(1.0 if mass is None else mass, rows)
         return replace(self, entries=scales * self.entries, mass=mass)
 
-    def __neg__(self) -> "Matrix":
+    def __neg__(self) -> Matrix:
         if self.layout is None or not self.differences:
             return self.scaled(-1)
         negated = Matrix.sparse(self.layout, *(-part for part in self.split()), reversible=True)
         return replace(self, entries=negated.entries, differences=False)
 
     @property
-    def T(self) -> "Matrix":
+    def T(self) -> Matrix:
         inverse = None if self.balance is None else quotient(1.0, self.balance)
         if self.is_self_transposed:
             if self.mass is None or inverse is None:
@@ -163,7 +161,7 @@ class Matrix:
         return jnp.arange(self.rows) < (self.rows if self.layout is None else self.layout.size)
 
     @property
-    def hermitian(self) -> "Matrix":
+    def hermitian(self) -> Matrix:
         """The Hermitian matrix that a reversible one is similar to."""
         return replace(self, balance=None if self.mass is None else jnp.sqrt(self.mass))
 
@@ -222,7 +220,7 @@ class Matrix:
             return dense
         return dense * quotient(balance[..., None], balance[..., None, :])
 
-    def astype(self, dtype: jnp.dtype) -> "Matrix":
+    def astype(self, dtype: jnp.dtype) -> Matrix:
         """Cast the entries to ``dtype``, and the scalings to its real counterpart."""
         scalings = {name: getattr(self, name) for name in ("mass", "balance", "hidden_mass")}
         scalings = jax.tree.map(lambda scale: scale.astype(jnp.finfo(dtype).dtype), scalings)

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 WINDOWS = 1, 64, 256, 1024
 """Rows are sorted by length within the smallest window that needs little filling."""
@@ -57,8 +59,6 @@ def tier_count(lengths: np.ndarray, slice_rows: int) -> int:
 
 def order_members(pattern: Any, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Order many patterns that each fit in cache, by length alone; also label their components."""
-    from scipy.sparse.csgraph import connected_components
-
     ones = type(pattern)((np.ones(pattern.nnz), pattern.indices, pattern.indptr), pattern.shape)
     order = _longest_first(lengths.ravel(), lengths.shape[1]).reshape(lengths.shape)
     return order % lengths.shape[1], connected_components(ones, connection="strong")[1]
@@ -75,9 +75,6 @@ def search(
     starts: np.ndarray, neighbours: np.ndarray, roots: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the nodes in breadth-first order from ``roots``, and each one's parent."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import breadth_first_order
-
     # An extra node that points at every root lets one search cover them all.
     size, heads = len(starts) - 1, np.r_[neighbours, roots.astype(neighbours.dtype)]
     rows = np.r_[starts, starts[-1:] + len(roots)]
@@ -91,9 +88,6 @@ def _components(
     starts: np.ndarray, neighbours: np.ndarray, found: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Label the components, given the nodes of number 0; also give the last node of each."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     size = len(starts) - 1
     labels, rest = np.zeros(size, np.int32), np.delete(np.arange(size), found)
     if not len(rest):

@@ -59,7 +59,7 @@ class Clusters:
     radius: Array
 
     @classmethod
-    def grown(cls, edges: np.ndarray, size: int, rows: int) -> "Clusters":
+    def grown(cls, edges: np.ndarray, size: int, rows: int) -> Clusters:
         """Join each node to the nearest of some centres; near nodes should have near numbers."""
         pattern, ids = arcs_of(edges, size), np.full(rows, NOWHERE, np.int32)
         count = cluster_count(rows)

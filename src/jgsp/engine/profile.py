@@ -28,13 +28,13 @@ class Profile(NamedTuple):
     longest: int
 
     @classmethod
-    def of_any(cls, slices: int, tiers: int) -> "Profile":
+    def of_any(cls, slices: int, tiers: int) -> Profile:
         """Hold slices of any heights, by reading about twice their tiers."""
         width = min(-(-tiers // max(slices, 1)), _WIDEST)
         return cls(width, width, tiers // width, tiers // width)
 
     @classmethod
-    def fitted(cls, heights: np.ndarray) -> "Profile":
+    def fitted(cls, heights: np.ndarray) -> Profile:
         """Find the cheapest for these slices' heights, of shape ``(layouts, slices)``."""
         distinct = np.unique(heights)
         tallies = np.stack(

@@ -112,7 +112,7 @@ class Polynomial(Response):
         return (self.coefficients, free), (self.basis, fixed)
 
     @classmethod
-    def tree_unflatten(cls, static: Any, leaves: Any) -> "Polynomial":
+    def tree_unflatten(cls, static: Any, leaves: Any) -> Polynomial:
         self = object.__new__(cls)
         (self.basis, fixed), (self.coefficients, free) = static, leaves
         settings = (b if a is None else a for a, b in zip(fixed, free, strict=True))

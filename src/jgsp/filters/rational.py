@@ -40,7 +40,7 @@ class Rational(Response):
         return (self.numerator, self.denominator), None
 
     @classmethod
-    def tree_unflatten(cls, _: None, parts: Any) -> "Rational":
+    def tree_unflatten(cls, _: None, parts: Any) -> Rational:
         self = object.__new__(cls)
         self.numerator, self.denominator = parts
         return self

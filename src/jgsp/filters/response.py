@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -44,22 +44,22 @@ class Response:
         return any(part._has_corners for part in self._inner)
 
     @property
-    def _inner(self) -> tuple["Response", ...]:
+    def _inner(self) -> tuple[Response, ...]:
         return ()
 
-    def __add__(self, other: Any) -> "Response":
+    def __add__(self, other: Any) -> Response:
         return Sum((self, as_response(other)))
 
-    def __mul__(self, other: Any) -> "Response":
+    def __mul__(self, other: Any) -> Response:
         return Product((self, as_response(other)))
 
-    def __neg__(self) -> "Response":
+    def __neg__(self) -> Response:
         return self * -1
 
-    def __sub__(self, other: Any) -> "Response":
+    def __sub__(self, other: Any) -> Response:
         return self + -as_response(other)
 
-    def __rsub__(self, other: Any) -> "Response":
+    def __rsub__(self, other: Any) -> Response:
         return -self + other
 
     __radd__, __rmul__ = __add__, __mul__
@@ -85,10 +85,7 @@ class Compound:
     _whole: Callable[..., Any]  # Gives an operator or a basis for the same signals.
 
 
-Kind = TypeVar("Kind", bound=type)
-
-
-def register(kind: Kind) -> Kind:
+def register[Kind: type](kind: Kind) -> Kind:
     """Make a dataclass a pytree.
 
     JAX's own ``register_dataclass`` lets two classes with like fields compare equal, so that
@@ -257,7 +254,7 @@ class Bank(Combination):
         return self.parts, None
 
     @classmethod
-    def tree_unflatten(cls, _: None, parts: Any) -> "Bank":
+    def tree_unflatten(cls, _: None, parts: Any) -> Bank:
         bank = object.__new__(cls)
         Combination.__init__(bank, tuple(parts))
         return bank

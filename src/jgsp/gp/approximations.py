@@ -65,7 +65,7 @@ class Variational:
     kernel: Kernel
     sites: Any = None
 
-    def learned(self, task: Task, **options: Any) -> "Variational":
+    def learned(self, task: Task, **options: Any) -> Variational:
         sites = _first_sites(self.kernel, task)
         return Variational(*maximize(_objective, self.kernel, sites, task, **options))
 
@@ -112,7 +112,7 @@ class LeastSquares:
     kernel: Kernel
     noise: Any = 1.0
 
-    def learned(self, task: Task, **options: Any) -> "LeastSquares":
+    def learned(self, task: Task, **options: Any) -> LeastSquares:
         model = self.kernel, Gaussian(self.noise)
         (kernel, gaussian), _ = maximize(_squares, model, None, task, **options)
         return LeastSquares(kernel, gaussian.noise)

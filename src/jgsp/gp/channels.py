@@ -28,7 +28,7 @@ class Scaling:
         return _compressed((table[:, self.columns] - self.origins) / self.units) + self.lifts
 
     @classmethod
-    def of(cls, table: np.ndarray, *, keep_signs: bool) -> "Scaling":
+    def of(cls, table: np.ndarray, *, keep_signs: bool) -> Scaling:
         """Drop constants, put columns with two values at 0 and 1, and standardise the others.
 
         Energies cannot tell above the middle from below. To ``keep_signs``, those others enter a
@@ -84,7 +84,7 @@ class Channels:
     flow_units: np.ndarray
 
     @classmethod
-    def of(cls, items: list[Item], *, keep_signs: bool, use_types: bool) -> "Channels":
+    def of(cls, items: list[Item], *, keep_signs: bool, use_types: bool) -> Channels:
         graphs, *signals = zip(*items, strict=True)
         degrees = np.concatenate([[0], *(graph._degrees for graph in graphs)])
         common = np.unique(degrees[degrees <= np.ceil(np.percentile(degrees, 99))])

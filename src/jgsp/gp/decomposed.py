@@ -52,7 +52,7 @@ class HostGraph:
     def _of_nodes(self) -> Eigenpairs:
         """The symmetric Laplacian's."""
         _check_size(self._size, "nodes")
-        places = self._edges.astype(np.int64) @ [self._size, 1]
+        places = self._edges.astype(np.int64) @ np.array([self._size, 1], np.int64)
         half = np.bincount(places, self._weights, self._size**2).reshape(self._size, self._size)
         adjacency = half + half.T - np.diag(np.diagonal(half))
         degrees = adjacency.sum(1)

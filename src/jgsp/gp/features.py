@@ -39,7 +39,7 @@ class Spectrum(NamedTuple):
     eigenvalues: Any
     coefficients: Any
 
-    def only(self, pairs: Any) -> "Spectrum":
+    def only(self, pairs: Any) -> Spectrum:
         """Keep the marked eigenpairs' share of the signal."""
         return self._replace(coefficients=pairs[:, None] * self.coefficients)
 
@@ -108,7 +108,7 @@ class Wavelets(Design):
     _is_monotone = False
 
     @classmethod
-    def random(cls, seed: Any = 0, num_filters: int = 10, num_bands: int = 3) -> "Wavelets":
+    def random(cls, seed: Any = 0, num_filters: int = 10, num_bands: int = 3) -> Wavelets:
         """Draw the scales that the paper starts from, for a spectrum in about [0, 2]."""
         uniform, size = np.random.default_rng(seed).uniform, count(num_filters, "num_filters", 1)
         shape = size, count(num_bands, "num_bands", 1)

@@ -40,7 +40,7 @@ class Kernel:
         """Give the variance of each example."""
         return self._diagonal(self._checked(x))
 
-    def on(self, key: Hashable) -> "Kernel":
+    def on(self, key: Hashable) -> Kernel:
         """Make a kernel of ``x[key]``, for inputs that are tuples or dictionaries."""
         return Selected(self, key)
 
@@ -58,7 +58,7 @@ class Kernel:
     def _diagonal(self, x: Any) -> Array:
         raise NotImplementedError
 
-    def _scaled(self, factor: Any) -> "Kernel":
+    def _scaled(self, factor: Any) -> Kernel:
         """Multiply by a number, without gaining a hyper-parameter."""
         kernel: Any = self
         if hasattr(kernel, "variance"):
@@ -73,13 +73,13 @@ class Kernel:
         """Whether values change sign with an arbitrary orientation, and so have no mean."""
         return False
 
-    def __add__(self, other: Any) -> "Kernel":
+    def __add__(self, other: Any) -> Kernel:
         return Sum((self, _as_kernel(other)))
 
-    def __mul__(self, other: Any) -> "Kernel":
+    def __mul__(self, other: Any) -> Kernel:
         return Product((self, _as_kernel(other)))
 
-    def __radd__(self, other: Any) -> "Kernel":
+    def __radd__(self, other: Any) -> Kernel:
         return self if isinstance(other, int) and other == 0 else self + other  # For sum().
 
     __rmul__ = __mul__

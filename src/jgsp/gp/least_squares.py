@@ -70,14 +70,14 @@ class System(NamedTuple):
     least: Array
 
     @classmethod
-    def of(cls, kernels: list[Spectral], noise: Array, x: Array) -> "System":
+    def of(cls, kernels: list[Spectral], noise: Array, x: Array) -> System:
         """Scale the kernels, and raise the noise to what rounding requires."""
         levels = [kernel._level(**_SERIES) for kernel in kernels]
         factors = [
             quotient(kernel.variance, level) if kernel.normalized else kernel.variance
             for kernel, level in zip(kernels, levels, strict=True)
         ]
-        variance = sum(map(jnp.multiply, factors, levels), jnp.zeros(()))
+        variance = sum(map(jnp.multiply, factors, levels, strict=True), jnp.zeros(()))
         noise = jnp.maximum(noise, FLOOR * jnp.finfo(variance.dtype).eps * variance)
         terms, bounds = [], []
         for kernel, factor in zip(kernels, factors, strict=True):

@@ -58,8 +58,8 @@ class Probit:
         return 4.0 * labels[:, None] - 2
 
     def expect(self, labels: Array, mean: Array, variance: Array) -> Expectation:
-        points, weights = np.polynomial.hermite_e.hermegauss(NODES)
-        points, weights = (v[None].astype(mean.dtype) for v in (points, weights / weights.sum()))
+        nodes, masses = np.polynomial.hermite_e.hermegauss(NODES)
+        points, weights = (jnp.asarray(v[None], mean.dtype) for v in (nodes, masses / masses.sum()))
         signs = (2 * labels[:, None] - 1).astype(mean.dtype)
         z = signs * mean + jnp.sqrt(variance) * points
         logs = log_ndtr(z)

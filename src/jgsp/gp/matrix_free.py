@@ -90,7 +90,7 @@ def regress(
     shape: tuple[int, ...],
     seed: int,
     **options: Any,
-) -> "MatrixFreeRegression":
+) -> MatrixFreeRegression:
     """Learn from centred observations, one output a column, and condition on them."""
     key = as_key(seed)
     (kernel, likelihood), key = maximize(

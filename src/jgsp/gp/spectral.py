@@ -119,7 +119,7 @@ class Spectral(Kernel):
         curl: Any = _MATERN,
         harmonic: Any = 1.0,
         **options: Any,
-    ) -> "Spectral":
+    ) -> Spectral:
         """Make the Hodge-compositional kernel of Yang et al. (2024), on edges or a basis's rank.
 
         Each part learns its own variance and parameters, and ``None`` rules a part out. The
@@ -168,12 +168,12 @@ class Spectral(Kernel):
             -(jnp.log(self.weights / self._domain.weights) ** 2).sum() / self.weight_spread**2 / 2
         )
 
-    def _with(self, **changes: Any) -> "Spectral":
+    def _with(self, **changes: Any) -> Spectral:
         changed = copy.copy(self)
         vars(changed).update(changes)
         return changed
 
-    def _scaled(self, factor: Any) -> "Spectral":
+    def _scaled(self, factor: Any) -> Spectral:
         return self._with(variance=as_inexact(self.variance) * factor)
 
     def _typical_variance(self, x: Any) -> Array:
@@ -309,7 +309,7 @@ class Spectral(Kernel):
         return leaves, tuple(getattr(self, name) for name in _SETTINGS)
 
     @classmethod
-    def tree_unflatten(cls, settings: Any, leaves: Any) -> "Spectral":
+    def tree_unflatten(cls, settings: Any, leaves: Any) -> Spectral:
         self = object.__new__(cls)
         vars(self).update(zip(_LEAVES + _SETTINGS, [*leaves, *settings], strict=True))
         return self

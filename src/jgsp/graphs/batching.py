@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -14,8 +14,6 @@ from jgsp.engine.tracing import array_module, eager_unless_traced, is_traced
 from jgsp.graphs.edges import Duplicates, checked_edges
 from jgsp.graphs.graph import Graph
 from jgsp.graphs.pattern import Pattern
-
-_Member = TypeVar("_Member")
 
 _SMALL = 2048
 """Up to this many nodes a graph fits in cache, so a stack need not order each for locality."""
@@ -119,7 +117,7 @@ def stack_edges(
     options: dict[str, Any] = {"directed": directed, "duplicates": duplicates}
     try:
         return _stack_lists(lists, values, sizes, options)
-    except (TypeError, ValueError):  # One at a time, a faulty graph gets a message of its own.
+    except TypeError, ValueError:  # One at a time, a faulty graph gets a message of its own.
         pass
     graphs = []
     for i, pairs in enumerate(lists):
@@ -180,7 +178,7 @@ def _stack_signals(signals: list[Any]) -> jax.Array:
     return ragged(xp.concatenate(signals), lengths, bucket(int(lengths.max())))
 
 
-def union(graphs: Iterable[_Member]) -> _Member:
+def union[Member](graphs: Iterable[Member]) -> Member:
     """Join graphs, or complexes, into a disconnected one in which every reduction is per member.
 
     Nodes, edges and higher cells keep their order, so the union's signals are the members'
@@ -197,7 +195,7 @@ def union(graphs: Iterable[_Member]) -> _Member:
     join: Any = _joined if isinstance(items[0], Graph) else getattr(items[0], "_joined", None)
     if join is None or not all(isinstance(item, type(items[0])) for item in items):
         raise TypeError("Join either graphs or complexes. For their signals, use concatenate.")
-    return cast(_Member, join(items))
+    return cast(Member, join(items))
 
 
 def _joined(graphs: list[Graph]) -> Graph:
@@ -211,7 +209,7 @@ def _joined(graphs: list[Graph]) -> Graph:
     return Graph.from_edges(
         np.concatenate([pairs + start for pairs, start in zip(edges, starts, strict=True)]),
         end_to_end([graph.weights for graph in graphs], map(len, edges)),
-        num_nodes=sizes.sum(),
+        num_nodes=int(sizes.sum()),
         directed=graphs[0].directed,
         types=end_to_end(list(types), map(len, edges)),
         coordinates=end_to_end([graph.coordinates for graph in graphs], sizes),

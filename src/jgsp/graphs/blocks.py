@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csgraph
 
 from jgsp.engine.arguments import count
 from jgsp.graphs.checks import check_size, number
@@ -187,6 +188,4 @@ def _draw_edges(
 
 
 def _is_strongly_connected(graph: Graph) -> bool:
-    from scipy.sparse import csgraph
-
     return csgraph.connected_components(graph.to_scipy(), connection="strong")[0] == 1

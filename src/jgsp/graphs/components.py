@@ -1,6 +1,7 @@
 """Connected components."""
 
 import numpy as np
+lazy from scipy.sparse import csgraph
 
 from jgsp.graphs.batching import unstacked
 from jgsp.graphs.graph import Graph
@@ -15,8 +16,6 @@ def connected_components(graph: Graph) -> np.ndarray:
         >>> connected_components(Graph.from_edges([(0, 2), (1, 3)], [1.0, 0.0])).tolist()
         [0, 1, 0, 2]
     """
-    from scipy.sparse import csgraph
-
     if graph.edges.ndim > 2:
         return np.stack([connected_components(member) for member in unstacked(graph)])
     matrix = graph.to_scipy()

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
 
 from jgsp.engine.layout import check_index_range
 from jgsp.engine.tracing import is_traced
@@ -12,8 +15,6 @@ from jgsp.graphs.edges import group_pairs
 
 def as_csr(matrix: Any, *, square: bool = True) -> Any:
     """Copy a dense, SciPy or JAX sparse matrix to canonical CSR, without stored zeros."""
-    from scipy import sparse
-
     if is_traced(matrix):
         raise TypeError(
             "A traced matrix has no fixed edges. Build the graph outside jit, grad or vmap and "
@@ -140,8 +141,6 @@ def one_way_half(arcs: np.ndarray, weights: np.ndarray, types: Any) -> np.ndarra
 
 
 def write_scipy(edges: np.ndarray, weights: np.ndarray, size: int, *, directed: bool) -> Any:
-    from scipy.sparse import csr_array
-
     if not directed:
         between = edges[:, 0] != edges[:, 1]
         edges, weights = np.r_[edges, edges[between, ::-1]], np.r_[weights, weights[between]]
@@ -156,8 +155,6 @@ def write_networkx(
     coordinates: Any,
     directed: bool,
 ) -> Any:
-    import networkx as nx
-
     kinds = (nx.Graph, nx.DiGraph) if types is None else (nx.MultiGraph, nx.MultiDiGraph)
     graph = kinds[directed]()
     graph.add_nodes_from(names)

@@ -114,11 +114,11 @@ class _Entries(NamedTuple):
     pairs: np.ndarray
     weights: Any
 
-    def off_diagonal(self) -> "_Entries":
+    def off_diagonal(self) -> _Entries:
         kept = np.flatnonzero(self.pairs[:, 0] != self.pairs[:, 1])
         return _Entries(self.pairs[kept], self.weights[kept])
 
-    def mirrored(self) -> "_Entries":
+    def mirrored(self) -> _Entries:
         """Give the entries that an undirected edge list leaves implied."""
         pairs, weights = self.off_diagonal()
         return _Entries(pairs[:, ::-1], weights)

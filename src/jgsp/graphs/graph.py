@@ -77,7 +77,7 @@ class Graph:
         duplicates: Duplicates = None,
         coordinates: Any = None,
         names: Iterable[Hashable] | None = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from node pairs, keeping their order and orientation.
 
         Unweighted repeats are one edge, and so is a pair listed in both directions with one
@@ -135,19 +135,19 @@ class Graph:
             )
 
     @classmethod
-    def from_adjacency(cls, matrix: Any) -> "Graph":
+    def from_adjacency(cls, matrix: Any) -> Graph:
         """Build a graph from a dense, SciPy or JAX sparse matrix; directed unless symmetric."""
         return cls.from_edges(**convert.read_adjacency(matrix))
 
     @classmethod
     def from_networkx(
         cls, graph: Any, *, weight: str | None = "weight", duplicates: Duplicates = None
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from NetworkX's, keeping its node order, its names and ``pos``."""
         return cls.from_edges(**convert.read_networkx(graph, weight), duplicates=duplicates)
 
     @classmethod
-    def from_pyg(cls, data: Any, *, duplicates: Duplicates = None) -> "Graph":
+    def from_pyg(cls, data: Any, *, duplicates: Duplicates = None) -> Graph:
         """Build a graph from PyTorch Geometric's ``Data``; a ``Batch`` gives a union.
 
         Weights are ``edge_weight``, or else an ``edge_attr`` with one number an edge. The graph
@@ -156,23 +156,23 @@ class Graph:
         return cls._from_arcs(*convert.read_pyg(data), duplicates)
 
     @classmethod
-    def from_jraph(cls, graphs: Any, *, duplicates: Duplicates = None) -> "Graph":
+    def from_jraph(cls, graphs: Any, *, duplicates: Duplicates = None) -> Graph:
         """Build a graph from a ``GraphsTuple``, by the rules of :meth:`from_pyg`."""
         return cls._from_arcs(*convert.read_jraph(graphs), duplicates)
 
     @classmethod
-    def from_pygsp(cls, graph: Any) -> "Graph":
+    def from_pygsp(cls, graph: Any) -> Graph:
         """Build a graph from PyGSP's, with its coordinates."""
         coordinates = getattr(graph, "coords", None)
         return cls.from_edges(**convert.read_adjacency(graph.W), coordinates=coordinates)
 
     @classmethod
-    def _from_arcs(cls, fields: dict[str, Any], sizes: Any, duplicates: Duplicates) -> "Graph":
+    def _from_arcs(cls, fields: dict[str, Any], sizes: Any, duplicates: Duplicates) -> Graph:
         graph = cls.from_edges(**fields, directed=True, duplicates=duplicates)
         graph = graph._undirected_if_symmetric()
         return graph if sizes is None else graph._as_union(sizes)
 
-    def _undirected_if_symmetric(self) -> "Graph":
+    def _undirected_if_symmetric(self) -> Graph:
         arcs, weights, types = self._on_host()
         rows = convert.one_way_half(arcs, weights, types)
         if rows is None:
@@ -217,13 +217,13 @@ class Graph:
             return jnp.zeros((*self.edges.shape[:-2], self.num_nodes), jnp.int32)
         return self._members.ids[..., : self.num_nodes]
 
-    def with_weights(self, weights: Any) -> "Graph":
+    def with_weights(self, weights: Any) -> Graph:
         """Give the same edges new weights, which may be traced."""
         self._check_single("with_weights")
         with eager_unless_traced(weights):
             return replace(self, weights=checked_weights(weights, self.num_edges))
 
-    def undirected(self, *, duplicates: Duplicates = None) -> "Graph":
+    def undirected(self, *, duplicates: Duplicates = None) -> Graph:
         """Forget directions. Opposite arcs of unequal weight need ``duplicates`` to merge."""
         if not self.directed:
             return self
@@ -259,7 +259,7 @@ class Graph:
         self._check_single("stack")
         return self._pattern.sizes()
 
-    def padded(self, nodes: int, edges: int, *inner: int) -> "Graph":
+    def padded(self, nodes: int, edges: int, *inner: int) -> Graph:
         """Pad to at least the :meth:`padding_sizes`, dropping names."""
 
         def pad(array: Array | None, rows: int) -> Any:
@@ -278,7 +278,7 @@ class Graph:
             _names=None,
         )
 
-    def _as_union(self, sizes: np.ndarray) -> "Graph":
+    def _as_union(self, sizes: np.ndarray) -> Graph:
         ids = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         with eager_unless_traced():
             members = Blocks(resize(ids, bucket(len(ids))), len(sizes), bucket(int(max(sizes))))

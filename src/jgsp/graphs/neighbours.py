@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from jgsp.graphs.checks import check_size
 
@@ -47,8 +48,6 @@ def nearest(points: np.ndarray, k: int, order: float) -> np.ndarray:
 
 
 def _tree(points: np.ndarray) -> Any:
-    from scipy.spatial import KDTree
-
     return KDTree(points, leafsize=10 if points.shape[1] < 6 else 64)
 
 

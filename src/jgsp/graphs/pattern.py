@@ -25,7 +25,7 @@ class Pattern(Deferred):
     @classmethod
     def stacked(
         cls, edges: np.ndarray, counts: np.ndarray, shape: Any, *, directed: bool, typed: bool
-    ) -> "Pattern":
+    ) -> Pattern:
         """Lay out many small graphs in one go.
 
         Args:
@@ -53,7 +53,7 @@ class Pattern(Deferred):
         layout, slots = self.whole
         return layout.rows, len(slots), layout.tiers, len(layout.component_sizes)
 
-    def padded(self, nodes: int, edges: int, tiers: int, components: int) -> "Pattern":
+    def padded(self, nodes: int, edges: int, tiers: int, components: int) -> Pattern:
         layout, slots = self.value
         return self.of((layout.padded(nodes, tiers, components), resize(slots, edges, NOWHERE)))
 

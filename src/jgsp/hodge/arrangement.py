@@ -35,13 +35,15 @@ class Arrangement:
     span: Array
     tiers: tuple[int, ...] = field(metadata={"static": True})
 
-    def padded(self, rows: Any, entries: Any, tiers: Any) -> "Arrangement":
+    def padded(self, rows: Any, entries: Any, tiers: Any) -> Arrangement:
         """Give the same in larger arrays, and with empty ranks added to match."""
         missing = len(rows) - len(self.positions)
         positions: Any = (*self.positions, *[np.zeros(0, np.int32)] * missing)
         places = *self.places, *[np.zeros((0, 2), np.int32)] * missing
-        positions = tuple(map(extended_permutation, positions, rows))
-        return Arrangement(positions, tuple(map(resize, places, entries)), self.span, tuple(tiers))
+        positions = tuple(map(extended_permutation, positions, rows, strict=False))
+        return Arrangement(
+            positions, tuple(map(resize, places, entries, strict=False)), self.span, tuple(tiers)
+        )
 
 
 def arranged(levels: list[Level], sizes: tuple[int, ...], pattern: Pattern) -> Arrangement:

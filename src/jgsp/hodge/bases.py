@@ -62,7 +62,7 @@ class HodgeBasis(Basis):
         return self.mask & (self._signs == 0)
 
     @property
-    def T(self) -> "HodgeBasis":
+    def T(self) -> HodgeBasis:
         transposed: Any = super().T
         return replace(transposed, _signed=self._signed.T)
 

@@ -28,7 +28,7 @@ class Boundary:
     shape: tuple[int, int] = field(metadata={"static": True})
 
     @property
-    def T(self) -> "Boundary":
+    def T(self) -> Boundary:
         return replace(self, _rows=self._columns, _columns=self._rows, shape=self.shape[::-1])
 
     def __matmul__(self, x: Any) -> Array:

@@ -59,7 +59,7 @@ class Complex:
     @classmethod
     def from_triangles(
         cls, faces: Any, *, edges: Any = (), num_nodes: int | None = None, coordinates: Any = None
-    ) -> "Complex":
+    ) -> Complex:
         """Build a complex from triangles.
 
         Args:
@@ -84,7 +84,7 @@ class Complex:
     @classmethod
     def from_polygons(
         cls, faces: Any, *, edges: Any = (), num_nodes: int | None = None, coordinates: Any = None
-    ) -> "Complex":
+    ) -> Complex:
         """Build a complex from faces of any length, each listed once round its boundary.
 
         The other arguments are those of :meth:`from_triangles`.
@@ -100,7 +100,7 @@ class Complex:
         num_nodes: int | None = None,
         coordinates: Any = None,
         max_cells: int = MAX_CELLS,
-    ) -> "Complex":
+    ) -> Complex:
         """Build a complex from simplices of any dimensions, and all their faces.
 
         ``max_cells`` limits the faces that they imply beyond their edges, and the memory for them.
@@ -115,7 +115,7 @@ class Complex:
         return cls._from_levels(levels, num_nodes, coordinates)
 
     @classmethod
-    def from_points(cls, points: Any, *, max_length: float | None = None) -> "Complex":
+    def from_points(cls, points: Any, *, max_length: float | None = None) -> Complex:
         """Build the Delaunay triangulation of points in the plane or in space.
 
         Cells with an edge longer than ``max_length`` are left out, which opens holes and bays. On
@@ -129,7 +129,7 @@ class Complex:
     @classmethod
     def from_graph(
         cls, graph: Graph, *, max_rank: int = 2, max_ring: int = 3, max_cells: int = MAX_CELLS
-    ) -> "Complex":
+    ) -> Complex:
         """Fill a graph's cliques or rings, keeping its edges, weights, coordinates and names.
 
         Args:
@@ -168,7 +168,7 @@ class Complex:
     @classmethod
     def _from_levels(
         cls, levels: list[Level], num_nodes: int, coordinates: Any, names: Any = None
-    ) -> "Complex":
+    ) -> Complex:
         edges = levels[0].corners.reshape(-1, 2)
         graph = Graph.from_edges(edges, num_nodes=num_nodes, coordinates=coordinates, names=names)
         sizes = (
@@ -226,7 +226,7 @@ class Complex:
         """The vertices round each face, whatever its length."""
         level = self._on_host(2)
         corners = iter(level.corners.tolist())
-        return [tuple(islice(corners, length)) for length in np.bincount(level.cells)]
+        return [tuple(islice(corners, length)) for length in np.bincount(level.cells).tolist()]
 
     @property
     def coordinates(self) -> Array | None:
@@ -265,7 +265,7 @@ class Complex:
         weights = self._weights[self._rank(k, stacked=True)]
         return jnp.ones((*self._counts.shape[:-1], self.sizes[k])) if weights is None else weights
 
-    def with_weights(self, weights: Any, k: int = 1) -> "Complex":
+    def with_weights(self, weights: Any, k: int = 1) -> Complex:
         """Give the cells of rank ``k`` new weights, which must be positive and may be traced."""
         k = self._rank(k)
         with eager_unless_traced(weights, self._counts):

@@ -142,7 +142,7 @@ def parts_of(
             "Raise max_steps or tol, use float64, or narrow the range of the weights."
         )
     beside = (complex_.sizes[k + s] if s in sides and potentials else 0 for s in (LOWER, UPPER))
-    return Decomposition(*map(resize, results, [len(x)] * 3 + list(beside)))
+    return Decomposition(*map(resize, results, [len(x)] * 3 + list(beside), strict=True))
 
 
 def check_finite(complex_: Complex, x: Array, k: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial import Delaunay, QhullError
 
 from jgsp.graphs.pairs import pair_keys, ranges
 from jgsp.hodge.cells import check_cell_count, distinct, facets
@@ -104,8 +105,6 @@ def _canonical(cycles: np.ndarray) -> np.ndarray:
 
 def delaunay(points: np.ndarray, max_length: float) -> dict[int, np.ndarray]:
     """Give Delaunay's simplices, positively oriented; of overlong ones, the short faces."""
-    from scipy.spatial import Delaunay, QhullError
-
     if points.ndim != 2 or points.shape[1] not in (2, 3) or not np.isfinite(points).all():
         raise ValueError(
             f"points must be finite and have shape (N, 2) or (N, 3); they have {points.shape}. "

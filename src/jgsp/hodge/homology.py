@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse.csgraph import connected_components
 
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.layout import arcs_of
@@ -51,8 +52,6 @@ def betti(complex: Complex) -> Any:
 
 def _spanning_forest(edges: np.ndarray, num_nodes: int) -> np.ndarray:
     """Prefer the edges at hubs: the shallower the forest, the more faces peel off."""
-    from scipy.sparse.csgraph import connected_components
-
     pattern = arcs_of(edges, num_nodes).astype(bool, copy=False)
     pattern.data[:] = True
     labels = connected_components(pattern, connection="strong")[1]

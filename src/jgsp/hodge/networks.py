@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from jgsp.engine.layout import NOWHERE, build_layout, extended_permutation
 from jgsp.engine.matrix import Matrix
@@ -73,7 +75,7 @@ class Network(NamedTuple):
     def padding_sizes(self) -> tuple[int, ...]:
         return self.pattern.sizes()
 
-    def padded(self, cells: int, nodes: int, edges: int, *inner: int) -> "Network":
+    def padded(self, cells: int, nodes: int, edges: int, *inner: int) -> Network:
         return Network(
             resize(self.edges, edges),
             self.pattern.padded(nodes, edges, *inner),
@@ -116,9 +118,6 @@ def dual_of(level: Level, num_faces: int, num_cells: int) -> Network | None:
 
 def _turns(level: Level, num_faces: int, num_cells: int) -> np.ndarray | None:
     """Orient neighbours alike, through the graph that has a node for each side of each cell."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if np.bincount(2 * level.faces + (level.signs > 0)).max(initial=0) <= 1:
         return np.ones(num_cells, np.int8)
     entries, one_of = np.arange(len(level.faces)), np.zeros(num_faces, np.int64)

@@ -7,6 +7,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.sparse.csgraph import dijkstra
+lazy from scipy.spatial import KDTree
 
 from jgsp.engine.arrays import check_memory
 from jgsp.engine.segments import spread, total
@@ -37,9 +39,6 @@ def snap_paths(complex: Complex, tracks: Iterable[Any]) -> list[np.ndarray]:
 
     Each point goes to the nearest node that has an edge, and gaps are bridged by shortest paths.
     """
-    from scipy.sparse.csgraph import dijkstra
-    from scipy.spatial import KDTree
-
     lengths = np.linalg.norm(segments(complex)[1], axis=1)
     refuse_union(complex, "Snapping to the nearest node")
     roads = complex._skeleton.with_weights(np.maximum(lengths, 1e-30)).to_scipy()

@@ -84,7 +84,7 @@ def interpolate(
     flow = jnp.where(known & is_live, flow, 0)
     flow = require(jnp.isfinite(flow).all(), "A value that is marked as known is not finite.", flow)
     names = "divergence", "curl", "ridge"
-    *prices, ridge = map(non_negative, (divergence, curl, ridge), names)
+    *prices, ridge = map(non_negative, (divergence, curl, ridge), names, strict=True)
     weak, strong = jnp.minimum(*prices), jnp.maximum(*prices)
     is_felt = (weak == 0) | (
         weak + ridge >= 8000 * jnp.finfo(working_dtype(flow.dtype)).eps * strong

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from jgsp.engine.deferred import Deferred
 from jgsp.engine.layout import NOWHERE
 from jgsp.engine.padding import bucket, resize
 from jgsp.hodge.cells import NO_CELLS, Level
-
-if TYPE_CHECKING:
-    from jgsp.hodge.complex import Complex
+lazy from jgsp.hodge.complex import Complex
 
 _LEVEL_PADDING = Level(np.int32(NOWHERE), np.int32(NOWHERE), np.int8(0), np.int32(0))
 
 
-def padding_sizes(complex_: "Complex") -> tuple[int, ...]:
+def padding_sizes(complex_: Complex) -> tuple[int, ...]:
     """Give the sizes that :func:`jgsp.stack` has to make equal; higher ranks come last."""
     complex_._rank(0)
     dual, tiers = complex_._dual.value, (0, *complex_._arrangement.value.tiers)
@@ -35,8 +33,8 @@ def padding_sizes(complex_: "Complex") -> tuple[int, ...]:
 
 
 def padded(
-    complex_: "Complex", total: int, has_polygons: int, lacks_dual: int, *rest: int
-) -> "Complex":
+    complex_: Complex, total: int, has_polygons: int, lacks_dual: int, *rest: int
+) -> Complex:
     """Pad to at least the ``padding_sizes``, dropping what other members lack."""
     axes_differ, of_graph, of_dual = sum(rest[:2]), rest[2:6], rest[6:10]
     sizes, entries, tiers, weighted = (rest[start::4] for start in range(10, 14))
@@ -52,7 +50,9 @@ def padded(
     return type(complex_)(
         graph.padded(*of_graph),
         None if graph.coordinates is None else resize(complex_._rounded_off, sizes[0]),
-        tuple(map(padded_level, complex_._levels + (NO_CELLS,) * missing, entries[1:])),
+        tuple(
+            map(padded_level, complex_._levels + (NO_CELLS,) * missing, entries[1:], strict=False)
+        ),
         tuple(weights),
         resize(complex_._counts, len(sizes)),
         Deferred.of(complex_._arrangement.value.padded(sizes, entries[1:], tiers[1:])),
@@ -65,7 +65,7 @@ def padded(
     )
 
 
-def padded_to(complex_: "Complex", sizes: Any, total: int) -> "Complex":
+def padded_to(complex_: Complex, sizes: Any, total: int) -> Complex:
     """Pad so that signals on each rank, and on all together, have these lengths."""
     own = list(complex_.padding_sizes())
     own[0], own[5:7], own[13::4] = total, sizes[:2], sizes

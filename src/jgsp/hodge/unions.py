@@ -1,7 +1,7 @@
 """Unions: many complexes as one, whose cells of each rank lie member after member."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,10 @@ from jgsp.engine.tracing import eager_unless_traced
 from jgsp.graphs import Graph
 from jgsp.graphs.batching import end_to_end, union
 from jgsp.hodge.cells import NO_CELLS, Level
-
-if TYPE_CHECKING:
-    from jgsp.hodge.complex import Complex
+lazy from jgsp.hodge.complex import Complex
 
 
-def joined(complexes: list["Complex"]) -> "Complex":
+def joined(complexes: list[Complex]) -> Complex:
     """Make the union. A member has no cells of the ranks above its own."""
     ranks = range(max(len(member.sizes) for member in complexes))
     parts = [
@@ -54,7 +52,7 @@ def _joined_level(parts: list[Level], *starts: np.ndarray) -> Level:
     return Level(cells + cell, faces + face, signs, corners + node)
 
 
-def with_members(complex_: "Complex", graph: Graph) -> "Complex":
+def with_members(complex_: Complex, graph: Graph) -> Complex:
     """Give each cell the member that its nodes have in the graph, if that is a union."""
     if graph._members is None:
         return complex_
@@ -88,7 +86,7 @@ def by_member(corners: np.ndarray, lengths: np.ndarray, graph: Graph) -> tuple[A
     return corners[np.argsort(ids, kind="stable")], lengths[np.argsort(firsts, kind="stable")]
 
 
-def refuse_union(complex_: "Complex", action: str) -> None:
+def refuse_union(complex_: Complex, action: str) -> None:
     """Refuse what cannot treat each member on its own."""
     if complex_.num_graphs > 1:
         raise ValueError(

@@ -13,6 +13,7 @@ from jgsp.io.files import read_bytes, read_text, reading, suffix
 from jgsp.io.mesh_formats import READERS as MESHES
 from jgsp.io.sheets import Sheet
 from jgsp.io.tables import Column
+lazy from jgsp.io.meshes import read_mesh
 
 _WITH_TYPES: dict[str, Any] = {
     **{
@@ -71,8 +72,6 @@ def read_graph(
     check_choice("decimal", decimal, (None, ".", ","))
     ending = suffix(path)
     if ending in MESHES:
-        from jgsp.io.meshes import read_mesh
-
         return read_mesh(path).graph
     with reading(path):
         if ending == ".graphml":

@@ -48,7 +48,7 @@ class Listing:
             return self._with_reverses()._built(True, duplicates)
         return self._built(directed, duplicates)
 
-    def take(self, rows: np.ndarray, **changes: Any) -> "Listing":
+    def take(self, rows: np.ndarray, **changes: Any) -> Listing:
         def part(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values
 
@@ -56,7 +56,7 @@ class Listing:
         line = self.line
         return replace(self, **fields | changes, line=line and (lambda row: line(int(rows[row]))))
 
-    def _with_reverses(self) -> "Listing":
+    def _with_reverses(self) -> Listing:
         is_two_way = ~np.asarray(self.is_arc) & (self.edges[:, 0] != self.edges[:, 1])
         rows, count = np.flatnonzero(is_two_way), len(self.edges)
         both = self.take(np.r_[np.arange(count), rows])

@@ -34,7 +34,7 @@ class _Element(NamedTuple):
         code = _NUMBERS[self.kind]
         return np.frombuffer(self.data, self.order + code).astype(code)
 
-    def parts(self) -> Iterator["_Element"]:
+    def parts(self) -> Iterator[_Element]:
         rest = self.data
         while rest:
             kind, size = struct.unpack_from(self.order + "II", rest)
@@ -53,7 +53,7 @@ class _Element(NamedTuple):
         tag = zlib.decompressobj().decompress(self.data[:1024], _TAG)
         return _TAG + int(struct.unpack(self.order + "II", tag)[1])
 
-    def unpacked(self) -> "_Element":
+    def unpacked(self) -> _Element:
         if self.kind != _COMPRESSED:
             return self
         data = zlib.decompressobj().decompress(self.data, self.size() + _TAG)

@@ -74,7 +74,7 @@ class _Lines:
             yield self.words
         except _Repeat:
             raise ValueError(f"{self._place} repeats a vertex. Drop the repeat.") from None
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise ValueError(
                 f"{self._place} has too few entries or a faulty "
                 "one. Numbers need spaces between them and a decimal point; OBJ counts from 1."

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from jgsp.engine.slices import over_slices
 from jgsp.io.names import as_seen, unguarded
+lazy from jgsp.io.hashing import numbered
 
 MANY_ROWS = 2_000_000
 """From here on, hashing saves more time than Numba takes to load."""
@@ -26,8 +27,6 @@ def number_nodes(tails: pa.ChunkedArray, heads: pa.ChunkedArray) -> tuple[np.nda
         coded = cells.take(in_turn).combine_chunks().dictionary_encode()
         edges, names = coded.indices.to_numpy().reshape(-1, 2), coded.dictionary
     else:
-        from jgsp.io.hashing import numbered
-
         edges, firsts = numbered(tails, heads)
         names = _taken(cells, firsts // 2 + firsts % 2 * len(tails))
     return _merged(edges, names)

@@ -96,7 +96,7 @@ class Table:
         if is_bad.any():
             raise ValueError(f"{self.place(column)(int(np.argmax(is_bad)))} {fault}")
 
-    def without(self, is_dropped: np.ndarray) -> "Table":
+    def without(self, is_dropped: np.ndarray) -> Table:
         rows = np.flatnonzero(~is_dropped)
         columns = [column.take(rows) for column in self.columns]
         return Table(columns, self.header, self.delimiter, lambda row: self.line(int(rows[row])))

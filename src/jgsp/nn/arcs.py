@@ -44,9 +44,7 @@ class Arcs:
     num_types: int = field(metadata={"static": True})
 
     @classmethod
-    def of(
-        cls, graph: Graph, num_relations: int | None = None, *, inverses: bool = False
-    ) -> "Arcs":
+    def of(cls, graph: Graph, num_relations: int | None = None, *, inverses: bool = False) -> Arcs:
         """List a graph's arcs, in runs that each line up with its edges.
 
         Args:
@@ -71,7 +69,7 @@ class Arcs:
     def num_nodes(self) -> int:
         return len(self.node_mask)
 
-    def astype(self, dtype: Any) -> "Arcs":
+    def astype(self, dtype: Any) -> Arcs:
         return replace(self, weights=self.weights.astype(dtype))
 
     def masked(self, values: Array) -> Array:
@@ -88,7 +86,7 @@ class Arcs:
         flat = weighted.reshape(self.targets.size, weighted.shape[-1])
         return total(flat, self.targets.ravel(), self.num_nodes)
 
-    def averaging(self) -> "Arcs":
+    def averaging(self) -> Arcs:
         """Scale the weights so that their magnitudes sum to 1 for each target and type."""
         size = self.num_nodes * self.num_types
         if size <= min(_TABLE * len(self.types), MAX_INDEX) or not len(self.types):
@@ -112,7 +110,7 @@ class Arcs:
         table = lax.collapse(_products(x, kernels), 0, 2)
         return self.sum(spread(table, self.sources * len(kernels) + self.types))
 
-    def _tiled(self) -> "Arcs":
+    def _tiled(self) -> Arcs:
         """Sort the arcs into rows of one type each, padded by at most a half in all."""
         count = len(self.types)
         length = max(1, -(-count // (2 * self.num_types)))

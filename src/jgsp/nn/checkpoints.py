@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+lazy import fcntl
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
+lazy from orbax import checkpoint as orbax
 
 from jgsp.engine.shards.devices import own_places, shared
 from jgsp.io.atomic import PathLike, replacing
@@ -166,8 +168,6 @@ def _match(path: Path) -> re.Match[str] | None:
 
 def _checkpointer() -> Any:
     """Give one that waits for no other process: each has all the arrays."""
-    from orbax import checkpoint as orbax
-
     own = jax.process_index()
     alone = orbax.options.MultiprocessingOptions(primary_host=own, active_processes={own})
     handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=alone)
@@ -188,8 +188,6 @@ def _locked(folder: Path, wanted: bool) -> Iterator[None]:
     if sys.platform == "win32" or not wanted:
         yield
         return
-    import fcntl
-
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):

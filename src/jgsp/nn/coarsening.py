@@ -48,7 +48,7 @@ class Hierarchy:
         """Give the sizes that :func:`jgsp.stack` has to make equal."""
         return tuple(size for graph in self.graphs for size in graph.padding_sizes())
 
-    def padded(self, *sizes: int) -> "Hierarchy":
+    def padded(self, *sizes: int) -> Hierarchy:
         """Pad to at least the :meth:`padding_sizes`."""
         rows = np.reshape(sizes, (-1, len(self.graphs[0].padding_sizes()))).tolist()
         graphs = [

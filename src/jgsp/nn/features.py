@@ -39,7 +39,7 @@ class SparseFeatures:
     shape: tuple[int, int] = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, matrix: Any) -> "SparseFeatures":
+    def of(cls, matrix: Any) -> SparseFeatures:
         """Convert a SciPy or JAX sparse matrix."""
         coo = as_csr(matrix, square=False).tocoo()
         size, pairs = sum(coo.shape), np.c_[coo.row, coo.shape[0] + coo.col].astype(np.int32)

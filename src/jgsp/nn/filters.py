@@ -235,7 +235,9 @@ def _lanczos(operator: Operator, x: Array, order: int) -> tuple[Array, Array, Ar
         rest = image = product(operator._matrix, vectors[-1])
         for _ in range(2):
             overlaps = blocks.spread(blocks.sum(stored(partial(products, vectors, rest))), size)
-            rest -= sum(map(jnp.multiply, jnp.split(overlaps, len(vectors), 1), vectors))
+            rest -= sum(
+                map(jnp.multiply, jnp.split(overlaps, len(vectors), 1), vectors, strict=True)
+            )
         is_new = blocks.dot(rest, rest) > rounding * blocks.dot(image, image)
         following, norm = blocks.normalised(jnp.where(blocks.spread(is_new, size), rest, 0))
         return following, norm, blocks.dot(vectors[-1], image)

@@ -26,7 +26,7 @@ def _product(factor: int, x: Any) -> tuple[Array, Array]:
 
 def _round(_: Any, state: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
     words, key = state
-    first, second = map(_product, _FACTORS, words[::2])
+    first, second = map(_product, _FACTORS, words[::2], strict=True)
     words = [second[0] ^ words[1] ^ key[0], second[1], first[0] ^ words[3] ^ key[1], first[1]]
     return words, key + np.array(_KEY_STEPS, np.uint32)
 

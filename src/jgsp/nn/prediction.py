@@ -10,6 +10,7 @@ import numpy as np
 from flax import nnx
 from jax import Array
 from jax.sharding import Mesh
+lazy from scipy.special import softmax
 
 from jgsp.nn.loader import Loader, is_list, signal_lengths
 from jgsp.nn.parallel import mesh_for, on_mesh, replicated, split
@@ -104,7 +105,6 @@ def predict_proba(
     model: Any, graph: Any, x: Any, *, batch_size: int = 64, mesh: Mesh | None = None
 ) -> Any:
     """Give the probability of each class: the softmax of :func:`forward`."""
-    from scipy.special import softmax
 
     def probabilities(logits: np.ndarray) -> np.ndarray:
         if logits.shape[-1:] in ((), (1,)):

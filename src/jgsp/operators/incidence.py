@@ -29,7 +29,7 @@ class Incidence:
         return (edges, nodes) if self._transposed else (nodes, edges)
 
     @property
-    def T(self) -> "Incidence":
+    def T(self) -> Incidence:
         return replace(self, _transposed=not self._transposed)
 
     def __matmul__(self, x: Any) -> Array:

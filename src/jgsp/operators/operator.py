@@ -52,7 +52,7 @@ class Operator:
         return self._matrix.entries.dtype
 
     @property
-    def T(self) -> "Operator":
+    def T(self) -> Operator:
         """The transpose, without conjugation."""
         if self.hermitian and not self._matrix.is_complex:
             return self
@@ -117,13 +117,13 @@ class Operator:
         return self._members or Blocks.whole(self._matrix.rows)
 
     @property
-    def _hermitian(self) -> "Operator":
+    def _hermitian(self) -> Operator:
         """The Hermitian operator with the same spectrum, if there is one."""
         if self.hermitian or not self._matrix.reversible:
             return self
         return replace(self, _matrix=self._matrix.hermitian, hermitian=True)
 
-    def _among_rows(self, x: Array) -> tuple["Operator", Array, Callable[[Array], Array]]:
+    def _among_rows(self, x: Array) -> tuple[Operator, Array, Callable[[Array], Array]]:
         """Ready a signal for an iteration, as :func:`jgsp.engine.shards.products.among_rows`."""
         matrix, x, in_node_order = among_rows(self._matrix, x)
         return self if matrix is self._matrix else replace(self, _matrix=matrix), x, in_node_order

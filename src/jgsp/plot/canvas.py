@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+lazy from matplotlib import pyplot
 
 from jgsp.engine.arguments import count as checked_count
 
@@ -24,8 +25,6 @@ BESIDE = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
 
 def new_figure(width: float, height: float) -> Any:
     """Give a figure that a notebook or ``pyplot.show`` displays."""
-    from matplotlib import pyplot
-
     return pyplot.figure(figsize=(width, height), layout="constrained")
 
 

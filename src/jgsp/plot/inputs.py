@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import pandas
 
 from jgsp.graphs import Graph
 from jgsp.hodge import Complex
+lazy from jgsp.io.names import in_order, texts
 
 
 def graph_of(domain: Any) -> Graph:
@@ -36,10 +38,6 @@ def in_node_order(values: Any, graph: Graph) -> Any:
     """Join a pandas object or a dictionary to the nodes by name, as ``write_signals`` does."""
     if not (is_pandas(values) or isinstance(values, Mapping)):
         return values
-    import pandas
-
-    from jgsp.io.names import in_order, texts
-
     if isinstance(values, Mapping):
         values = pandas.DataFrame(list(values.values()), list(map(str, values))).squeeze("columns")
     return values.iloc[in_order(pandas.Series(range(len(values)), values.index), texts(graph))]
@@ -59,7 +57,7 @@ def real(values: Any, name: str) -> np.ndarray:
         array = array.real
     try:
         array = np.ma.filled(array.astype(float), np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must hold numbers. For categories, use plot.clusters.") from None
     return np.where(np.isfinite(array), array, np.nan)
 

@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.lines import Line2D
+lazy import pandas
 
 from jgsp.plot import canvas
 from jgsp.plot.canvas import INK
@@ -98,8 +99,6 @@ def clusters(
     ``None`` and NaN are missing. All but the 18 largest classes are grey. The other arguments
     are those of :func:`signal`.
     """
-    import pandas
-
     scene = Scene(graph, positions, ax)
     labels = in_node_order(labels, scene.graph)
     labels = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)

@@ -43,7 +43,7 @@ class Basis:
         return (self.eigenvectors if self.dual is None else self.dual).conj().T
 
     @property
-    def T(self) -> "Basis":
+    def T(self) -> Basis:
         """The basis of the operator's transpose."""
         if self.dual is None and not jnp.iscomplexobj(self.eigenvectors):
             return self

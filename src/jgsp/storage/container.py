@@ -66,7 +66,7 @@ def read(path: PathLike) -> tuple[Any, Tensors]:
         raise ValueError(f"{path} is damaged: its contents do not match its checksum. {_RESTORE}")
     try:
         return json.loads(text), tensors
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError(f"{path} has a description that is malformed or too deep.") from None
 
 

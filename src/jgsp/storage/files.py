@@ -8,6 +8,7 @@ import jax
 from jgsp.io.atomic import PathLike, check_destination
 from jgsp.storage import container
 from jgsp.storage.records import Writer, rebuilt
+lazy from jgsp.storage.models import restored
 
 
 def save(path: PathLike, object: Any) -> None:
@@ -58,8 +59,6 @@ def load(path: PathLike, *, into: Any = None, narrow: bool = False) -> Any:
             loaded = rebuilt(description, tensors, narrow=narrow)
         if into is None:
             return loaded
-        from jgsp.storage.models import restored
-
         return restored(into, loaded)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}. {error}") from error

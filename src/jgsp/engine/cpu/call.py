@@ -18,6 +18,7 @@ from jgsp.engine.arrays import unbroadcast
 from jgsp.engine.cpu import protocol as p
 from jgsp.engine.form import Form, each_member
 from jgsp.engine.layout import SLICE
+lazy from jgsp.engine.cpu import targets  # Numba is slow to import.
 
 _PRIVATE_BYTES = 1 << 19
 """Up to this size of a plane, each thread takes whole tasks in work arrays of its own."""
@@ -103,8 +104,6 @@ def _mirrored(form: Form) -> Form:
 
 def eigenpairs(entries: Array, size: Array, places: Any, *, padded: int, dtype: Any) -> Any:
     """Compute :func:`jgsp.engine.dense.eigh` for real entries in float64."""
-    from jgsp.engine.cpu import targets  # Numba is slow to import.
-
     positions: Any = np.zeros(0, np.int32)
     if places is not None:
         rows, columns = (jnp.minimum(place, padded) for place in places)
@@ -126,8 +125,6 @@ def _call(
 
     Those of a form that mixes are added up over the batch if ``members`` is 1.
     """
-    from jgsp.engine.cpu import targets  # Numba is slow to import.
-
     matrix, (nodes, channels, filters) = form.matrix, form.sizes
     layout, dtype = matrix.layout, matrix.entries.dtype
     assert layout is not None

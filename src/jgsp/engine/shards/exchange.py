@@ -74,7 +74,9 @@ def planned(mesh: Mesh, wanted: Parts, block: int) -> tuple[Exchange, Array]:
         indices[is_far] = landings[senders, place] + ranks - cuts[place][senders]
         return indices.astype(np.int32)
 
-    return Exchange(tuple(map(sent, rounds, lengths)), rounds, mesh.axis_names), placed(mesh, local)
+    return Exchange(
+        tuple(map(sent, rounds, lengths, strict=False)), rounds, mesh.axis_names
+    ), placed(mesh, local)
 
 
 def _rounds(counts: np.ndarray) -> tuple[tuple[Pair, ...], ...]:

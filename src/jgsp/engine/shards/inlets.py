@@ -28,11 +28,11 @@ class Inlets:
     edges: int = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, slots: np.ndarray, room: int, mesh: Mesh) -> "Inlets":
+    def of(cls, slots: np.ndarray, room: int, mesh: Mesh) -> Inlets:
         """Plan for ``slots`` of shape ``(edges, 2)``, of which each device has ``room``."""
         flat, block = slots.ravel(), max(-(-len(slots) // mesh.size), 1)
         owners = np.where(flat == NOWHERE, mesh.size, flat // room)
-        most = max(np.bincount(owners, minlength=mesh.size)[: mesh.size].max(), 1)
+        most = int(np.bincount(owners, minlength=mesh.size)[: mesh.size].max(initial=1))
         sources, places = {}, {}
         for place in own_places(mesh):
             own = np.flatnonzero(owners == place)

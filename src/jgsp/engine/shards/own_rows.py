@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from jgsp.engine.layout import SLICE, check_index_range, numbered_components
 from jgsp.engine.ordering import order_rows
@@ -65,9 +67,6 @@ def _links(csr: Any, start: int, pieces: np.ndarray) -> np.ndarray:
 
 
 def _merged(pieces: np.ndarray, links: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     joins = coo_array((np.ones(len(links) // 2), (links[::2], links[1::2])), (len(pieces),) * 2)
     return connected_components(joins, directed=False)[1][pieces]
 

@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 from jgsp.engine.layout import SLICE, Layout
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.shards.layout import Shard, ShardedLayout
+lazy from jgsp.engine.series import product  # The primitive's own lowering calls this.
 
 
 def is_sharded(matrix: Matrix) -> bool:
@@ -39,8 +40,6 @@ def prepared(matrix: Matrix, prepare: Callable[[Matrix], Any]) -> Callable[..., 
 
 def on_kernel(matrix: Matrix) -> Callable[[Array], Array]:
     """Multiply each shard by the primitive. That takes squares, so the halo gets empty rows."""
-    from jgsp.engine.series import product  # The primitive's own lowering calls this.
-
     layout: Any = matrix.layout
     own = layout.rows // layout.mesh.size
     halo = sum(len(sent) for sent in layout.shards.halo.sent) // layout.mesh.size

@@ -10,6 +10,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.optimize import brentq
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse.linalg import LinearOperator, cg, splu
+
+lazy from jgsp.signal.learning.searches import search_groups  # Numba is slow to import.
 
 _TOLERANCE = 1e-11
 _MOST_STEPS = 500
@@ -91,8 +97,6 @@ class Dual:
         self._search(order[is_flat[labels[order]]], labels, np.sign(direction), barrier)
 
     def _search(self, order: Any, labels: Any, direction: Any, barrier: float) -> None:
-        from jgsp.signal.learning.searches import search_groups  # Numba is slow to import.
-
         search_groups(self.incidence, order, labels, direction, barrier, self.prices, self.slack)
 
     def shares(self, barrier: float) -> np.ndarray:
@@ -101,21 +105,15 @@ class Dual:
 
 
 def _incidence(ends: np.ndarray, size: int) -> Any:
-    from scipy import sparse
-
     starts = np.arange(0, ends.size + 1, 2)
     return sparse.csc_array((np.ones(ends.size), ends.T.ravel(), starts), (size, ends.shape[1]))
 
 
 def _links(ends: np.ndarray, size: int) -> Any:
-    from scipy import sparse
-
     return sparse.csr_array((np.full(ends.shape[1], 0.5), tuple(ends)), (size, size))
 
 
 def _components(links: Any) -> Any:
-    from scipy.sparse.csgraph import connected_components
-
     return connected_components(links, directed=False)[1]
 
 
@@ -123,9 +121,6 @@ def _solver(
     links: Any, labels: np.ndarray, curvatures: np.ndarray, least: float
 ) -> Callable[..., Any]:
     """Invert the dual's Hessian: half the signless Laplacian, plus a positive diagonal."""
-    from scipy import sparse
-    from scipy.sparse.linalg import LinearOperator, cg, splu
-
     size, reverse = len(labels), links.T
     halves = (np.diff(links.indptr) + np.bincount(links.indices, minlength=size)) / 2
     diagonal = halves + np.where(halves > 0, np.maximum(curvatures, least), curvatures)
@@ -154,8 +149,6 @@ def optimum(edges: np.ndarray, distances: np.ndarray, wanted: int) -> tuple[np.n
     Returns:
         The weights and the distances, in the units in which the barrier is 1; and that edge.
     """
-    from scipy.optimize import brentq
-
     unit = np.partition(distances, wanted)[wanted]
     if unit == 0:
         raise ValueError(_TOO_MANY_TIES)
@@ -184,6 +177,7 @@ def optimum(edges: np.ndarray, distances: np.ndarray, wanted: int) -> tuple[np.n
 def sensitivity(edges: np.ndarray, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Give the symmetric map from a change in these edges' distances to that in their weights."""
     ends = np.unique(edges.T, return_inverse=True)[1].reshape(2, -1)
-    incidence, links = _incidence(ends, ends.max() + 1), _links(ends, ends.max() + 1)
+    size = int(ends.max()) + 1
+    incidence, links = _incidence(ends, size), _links(ends, size)
     solve = _solver(links, _components(links), (incidence @ weights) ** 2, 1e-14)
     return lambda change: incidence.T @ solve(incidence @ change, 1e-13) / 2 - change

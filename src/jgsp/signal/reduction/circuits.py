@@ -6,6 +6,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from jgsp.engine.padding import resize
 from jgsp.engine.segments import total
@@ -48,8 +50,6 @@ def known_weights(graph: Graph, action: str) -> np.ndarray:
 
 def links(edges: np.ndarray, weights: np.ndarray, size: int) -> Any:
     """Give the symmetric CSR array of weights, without loops. Zeros stay, and repeats add up."""
-    from scipy.sparse import csr_array
-
     tails, heads = edges.astype(np.int32).T
     used = np.flatnonzero(tails != heads)
     tails, heads, weights = tails[used], heads[used], weights[used].astype(float)
@@ -66,8 +66,6 @@ def conducting_links(graph: Graph, action: str) -> Any:
 
 def components(matrix: Any) -> np.ndarray:
     """Label the components of symmetric :func:`links`."""
-    from scipy.sparse.csgraph import connected_components
-
     # On a symmetric matrix the strong components are the same, and need no transpose.
     return connected_components(matrix, connection="strong")[1]
 

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.sparse import csr_array
 
 from jgsp.engine.arguments import check_choice, count
 from jgsp.engine.arrays import along_rows, as_signal, widened
@@ -21,6 +22,7 @@ from jgsp.graphs.edges import group_pairs, whole_numbers
 from jgsp.graphs.seeds import Seed, random_source
 from jgsp.operators.graph_operators import check_graph
 from jgsp.signal.reduction.circuits import known_weights, summed
+lazy from jgsp.signal.reduction.passes import match
 
 
 @jax.tree_util.register_dataclass
@@ -140,10 +142,6 @@ def paired(graph: Graph, levels: int, key: Seed | None, action: str) -> Iterator
 
 
 def _matched(graph: Graph, action: str, key: Seed | None) -> tuple[np.ndarray, np.ndarray]:
-    from scipy.sparse import csr_array
-
-    from jgsp.signal.reduction.passes import match
-
     weights, (edges, _, size) = known_weights(graph, action), host_structure(graph)
     if (weights < 0).any():
         raise ValueError(f"{action} is not defined for negative weights. Pass their magnitudes.")

@@ -45,7 +45,7 @@ class Wiring(NamedTuple):
     clusters: Clusters
 
     @classmethod
-    def of(cls, graph: Graph) -> "Wiring":
+    def of(cls, graph: Graph) -> Wiring:
         layout, slots = graph._pattern.whole
         with jax.core.eval_context():
             if not is_traced(graph.edges):
@@ -78,7 +78,7 @@ class _Circuit(NamedTuple):
     unit: Array
 
     @classmethod
-    def of(cls, wiring: Wiring, weights: Array) -> "_Circuit":
+    def of(cls, wiring: Wiring, weights: Array) -> _Circuit:
         layout, slots = wiring.pattern.value
         ends = layout.position[wiring.edges]
         position, weights = layout.position, jnp.where(ends[:, 0] == ends[:, 1], 0, weights)

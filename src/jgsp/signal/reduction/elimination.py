@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from jgsp.engine.arrays import check_memory
 from jgsp.signal.reduction.circuits import components
+lazy from jgsp.signal.reduction import kernels, substitution
 
 SMALL, SMALL_FILL = 10_000, 1e6
 """Up to so many nodes, so many new entries cost less than compiling a solve."""
@@ -36,10 +38,6 @@ def is_stiff(matrix: Any) -> bool:
 
 def eliminated(matrix: Any, solves: float, is_kept: np.ndarray | None = None) -> Elimination | None:
     """Eliminate all nodes but the kept ones, unless so many iterative solves would cost less."""
-    from scipy.sparse import csr_array
-
-    from jgsp.signal.reduction import kernels
-
     size, entries = matrix.shape[0], matrix.nnz
     is_kept = np.zeros(size, bool) if is_kept is None else is_kept
     solves = np.inf if is_stiff(matrix) else solves
@@ -62,10 +60,6 @@ def eliminated(matrix: Any, solves: float, is_kept: np.ndarray | None = None) ->
 
 def pair_resistances(matrix: Any, pairs: np.ndarray, solves: int) -> np.ndarray | None:
     """Give the resistances between these pairs, unless so many solves would cost less."""
-    from scipy.sparse import csr_array
-
-    from jgsp.signal.reduction import substitution
-
     if (done := eliminated(matrix, solves)) is None:
         return None
     ranks, labels, size = np.argsort(done.order), components(matrix), matrix.shape[0]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+lazy from scipy.sparse import csr_array
 
 from jgsp.engine.arguments import count
 from jgsp.engine.arrays import check_memory
@@ -79,9 +80,7 @@ class Removal(NamedTuple):
     borders: Any
 
     @classmethod
-    def of(cls, graph: Graph, keep: Any) -> "Removal":
-        from scipy.sparse import csr_array
-
+    def of(cls, graph: Graph, keep: Any) -> Removal:
         edges, _, size = host_structure(graph)
         keep, numbers = checked_nodes(keep, graph.num_nodes, size), np.full(size, -1)
         numbers[keep] = np.arange(kept := len(keep))
@@ -108,8 +107,6 @@ class Removal(NamedTuple):
 
     def pairs(self) -> np.ndarray:
         """List the result's edges, in lexical order."""
-        from scipy.sparse import csr_array
-
         tails, heads = self.edges[self.edges[:, 1] < self.kept].T
         joined = csr_array((np.ones(len(tails), bool), (tails, heads)), (self.kept,) * 2)
         # The product is symmetric, and converting its transpose sorts the rows in linear time.
@@ -135,8 +132,6 @@ def _solved_weights(removal: Removal, weights: Any, pairs: np.ndarray) -> Array:
 
     Each piece gets copies of its neighbours, so that one solve serves a node of every piece.
     """
-    from scipy.sparse import csr_array
-
     (low, high), kept, borders = removal.edges.T, removal.kept, removal.borders
     size, copies, sizes = len(removal.pieces), borders.nnz, np.diff(borders.indptr)
     keys = pair_keys(pairs[:, 0].astype(np.int64), pairs[:, 1], kept)

@@ -22,6 +22,8 @@ from jgsp.signal.reduction.circuits import (
 )
 from jgsp.signal.reduction.elimination import entries_of
 from jgsp.signal.reduction.kron import Removal, kron_reduce
+lazy from jgsp.signal.reduction.kernels import eliminate_at_random
+lazy from jgsp.signal.reduction.passes import cut
 
 Joining = Literal["resistance", "sum", "unweighted"]
 
@@ -66,8 +68,6 @@ def kron_pyramid(
         >>> pyramid.sizes, pyramid.kept[1].tolist(), pyramid.graphs[2].weights.tolist()
         ((12, 6, 3), [0, 2, 4], [0.25, 0.25, 0.25])
     """
-    from jgsp.signal.reduction.passes import cut
-
     conductances(graph, "kron_pyramid")
     limit = max(2**16, 2 * graph.num_edges) if max_edges is None else count(max_edges, "max_edges")
     graphs, kept, random = [graph], [], random_source(key)
@@ -88,8 +88,6 @@ def kron_pyramid(
 def _reduced_at_random(
     removal: Removal, weights: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    from jgsp.signal.reduction.kernels import eliminate_at_random
-
     size, kept, (low, high) = len(removal.pieces), removal.kept, removal.edges.T
     ranks = np.r_[size - kept : size, random.permutation(size - kept)]
     used = np.flatnonzero((low != high) & (weights > 0))

@@ -22,6 +22,7 @@ from jgsp.graphs import Graph
 from jgsp.operators.graph_operators import normalized_by
 from jgsp.signal.reduction.circuits import live_weights
 from jgsp.signal.reduction.currents import DRAWS, noise, width_for
+lazy from jgsp.signal.reduction.passes import add_noise, add_squares
 
 SMALL_WORLD, MESH = (3, 30), (16, 200)
 """The degree of the preconditioner and the most steps, for graphs without and with locality."""
@@ -53,8 +54,6 @@ def plain_resistances(graph: Graph, pairs: np.ndarray, tol: float) -> np.ndarray
 
 def plain_sketch(graph: Graph, keys: Array) -> np.ndarray | None:
     """Give what ``currents.sketched_resistances`` does, for the edges that are not padding."""
-    from jgsp.signal.reduction.passes import add_noise, add_squares
-
     (layout, slots), (edges, weights, _) = graph._pattern.whole, graph._on_host()
     *system, labels, unit = _prepared(layout, slots, live_weights(graph, graph.weights, len(slots)))
     ends, sizes = np.asarray(layout.position).take(edges), np.sqrt(weights / np.asarray(unit))

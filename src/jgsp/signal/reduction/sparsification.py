@@ -13,6 +13,7 @@ from jgsp.graphs.seeds import Seed, random_source
 from jgsp.signal.reduction.circuits import conductances, conducting_links, known_weights, rewired
 from jgsp.signal.reduction.elimination import is_stiff, pair_resistances
 from jgsp.signal.reduction.resistance import sketch_resistances
+lazy from jgsp.signal.reduction.passes import forest
 
 RISK = 0.01
 SAMPLES = 32
@@ -86,8 +87,6 @@ def sparsify(
 
 def _spanning_forest(edges: np.ndarray, leverages: np.ndarray, size: int) -> np.ndarray:
     """Mark a spanning forest that prefers high leverages, to within a factor of two."""
-    from jgsp.signal.reduction.passes import forest
-
     octaves = np.frexp(leverages)[1].astype(np.int16)  # These sort in linear time.
     return forest(edges, np.argsort(-octaves, kind="stable"), size)
 

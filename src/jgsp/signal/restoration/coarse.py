@@ -27,7 +27,7 @@ class Coarse(NamedTuple):
     factor: Array
 
     @classmethod
-    def of(cls, laplacian: Matrix, springs: Array, is_free: Array) -> "Coarse":
+    def of(cls, laplacian: Matrix, springs: Array, is_free: Array) -> Coarse:
         """Coarsen ``K + diag(springs)`` on the free rows."""
         layout, count = laplacian.layout, cluster_count(laplacian.rows)
         assert layout is not None

@@ -15,6 +15,7 @@ from jgsp.engine.shards.products import is_sharded
 from jgsp.engine.tracing import departure
 from jgsp.signal.host import on_host
 from jgsp.signal.inputs import as_laplacian, combinatorial, complete
+lazy from jgsp.signal.restoration import cuts  # Numba is slow to import.
 
 
 def denoise_total_variation(operator: Any, x: Any, strength: Any) -> Array:
@@ -76,8 +77,6 @@ def _denoised(matrix: Matrix, x: Array, strength: Array) -> Array:
 
 
 def _flattened(*arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    from jgsp.signal.restoration import cuts  # Numba is slow to import.
-
     tails, heads, capacities, mass, signals = arrays
     levels, plateaus = np.full_like(signals, np.nan), np.zeros(signals.shape, np.int32)
     if np.isfinite(capacities).all() and np.isfinite(mass).all():
