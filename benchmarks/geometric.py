@@ -4,12 +4,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy import sparse
-from torch_geometric import nn as pyg
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import spmm
 
 from benchmarks import peers
+from benchmarks.pyg import nn as pyg
 
 
 def csr(matrix):

@@ -9,7 +9,6 @@ import optax
 import torch
 import torch.nn.functional as F
 from flax import nnx
-from torch_geometric import nn as pyg
 from torch_geometric.data import Batch
 from torch_geometric.loader import DataLoader
 
@@ -18,6 +17,7 @@ from benchmarks import budget, devices, geometric
 from benchmarks.devices import DEVICE
 from benchmarks.measure import Table, race
 from benchmarks.networks import DEGREE, WIDTH, _epoch
+from benchmarks.pyg import nn as pyg
 from benchmarks.workloads import large_graphs, signal
 from jgsp import nn
 

@@ -19,7 +19,7 @@ class Lazy:
         return getattr(resolve_name(self._name), name)
 
 
-nx, pygsp, torch, pyg = map(Lazy, ["networkx", "pygsp", "torch", "torch_geometric"])
+nx, pygsp, torch, pyg = map(Lazy, ["networkx", "pygsp", "torch", "benchmarks.pyg"])
 
 
 def needs(function):

@@ -26,7 +26,7 @@ CAP_SECONDS, START_SECONDS = 45, 300
 # freed, and Linux allows a process 65,530 mappings, so the process is replaced in good time.
 MOST_MAPPINGS = 45_000
 # Workers are forked with these loaded, so a first call counts compiling but not importing.
-LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "torch_geometric"]
+LOADED = ["jgsp.nn", "jgsp.gp", "jgsp.plot", "numba", "pygsp", "networkx", "benchmarks.pyg"]
 
 
 class Worker:

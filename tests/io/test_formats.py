@@ -82,7 +82,7 @@ def test_other_libraries_read_what_is_written(tmp_path):
         ["b c", "d", -1],
     ]
     assert nx.read_pajek(tmp_path / "g.net")["=a"]["b c"][0]["weight"] == 2.5
-    assert scipy.io.mmread(tmp_path / "g.mtx").toarray()[2].tolist() == [0, -1, 0]
+    assert scipy.io.mmread(tmp_path / "g.mtx", spmatrix=False).toarray()[2].tolist() == [0, -1, 0]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from jgsp import nn
 
 
 def test_outputs_and_gradients_are_those_of_pyg(rng, x64):
-    torch, pyg = pytest.importorskip("torch"), pytest.importorskip("torch_geometric.nn")
+    torch, pyg = pytest.importorskip("torch"), pytest.importorskip("benchmarks.pyg").nn
     graph = jgsp.Graph.from_edges(rng.integers(9, size=(25, 2)), num_nodes=9, directed=True)
     x, weights = rng.normal(size=(9, 3)), rng.normal(size=graph.num_edges)
     layer = nn.GGNN(3, 5, 4, rngs=nnx.Rngs(0))

@@ -11,7 +11,7 @@ from jgsp import nn
 from tests import reference as ref
 from tests.nn.test_layers import disturbed, with_parameters
 
-torch, pyg = pytest.importorskip("torch"), pytest.importorskip("torch_geometric.nn")
+torch, pyg = pytest.importorskip("torch"), pytest.importorskip("benchmarks.pyg").nn
 
 
 def terms(p):

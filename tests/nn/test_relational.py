@@ -35,7 +35,7 @@ def by_definition(layer, graph, x):
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_outputs_and_gradients_are_those_of_pyg(form, rng, x64):
-    torch, pyg = pytest.importorskip("torch"), pytest.importorskip("torch_geometric.nn")
+    torch, pyg = pytest.importorskip("torch"), pytest.importorskip("benchmarks.pyg").nn
     graph, x = random_graph(rng, 12, 25, 6), rng.normal(size=(12, 4))
     layer, peer = nn.RGCNConv(4, 6, 6, **form, rngs=nnx.Rngs(0)), pyg.RGCNConv(4, 6, 6, **form)
     layer.bias[...] = rng.normal(size=6)

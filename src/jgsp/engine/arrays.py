@@ -94,6 +94,17 @@ def in_widest(compute: Callable[[np.dtype], Any], dtype: Any) -> Any:
     return jax.lax.platform_dependent(tpu=lambda: compute(np.dtype(dtype)), default=in_double)
 
 
+def power_of_two(size: Array) -> Array:
+    """Round a size down to one, or give a half if it is zero or not finite.
+
+    ``jnp.ldexp`` would be expanded only after :func:`in_widest` has ended.
+    """
+    bits, places = jnp.finfo(size.dtype).bits, jnp.finfo(size.dtype).nmant
+    word = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(size), f"int{bits}")
+    power = jax.lax.bitcast_convert_type(word >> places << places, size.dtype)
+    return jnp.where((power > 0) & jnp.isfinite(power), power, 0.5)
+
+
 def matmul(left: Array, right: Array) -> Array:
     """Contract with the first axis of ``right``, in full precision on every device."""
     return jnp.tensordot(left, right, 1, precision="highest")

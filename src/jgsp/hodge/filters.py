@@ -108,7 +108,7 @@ class Filter(Compound):
         pieces.append(_times(x, self._combined([-jumps[0], -gains[1]], 0)))
 
         def corrections(parts: Any) -> Array:
-            return self._combined(list(map(_times, parts, jumps, strict=True)), x.ndim)
+            return self._combined(list(map(_times, parts[:2], jumps, strict=True)), x.ndim)
 
         is_needed = jumps[0].any() | jumps[1].any()
         if is_traced(gains):  # A jump that is zero may still have a derivative.

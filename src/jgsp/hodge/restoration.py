@@ -66,7 +66,7 @@ def interpolate(
         max_steps: The iterations to spend before raising an error or, when traced, giving NaN.
 
     Examples:
-        >>> import jgsp
+        >>> import jgsp, numpy as np
         >>> ring = Complex.from_graph(jgsp.graphs.ring(4))
         >>> print(np.round(interpolate(ring, [2, np.nan, np.nan, np.nan]).tolist(), 4))
         [2. 2. 2. 2.]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jgsp.engine.arrays import in_widest, matmul
+from jgsp.engine.arrays import in_widest, matmul, power_of_two
 from jgsp.engine.blocks import Blocks
 from jgsp.engine.dense import eigh, one_by_one, padded_apart
 from jgsp.engine.matrix import Matrix
@@ -131,7 +131,7 @@ def _rounded(values: Array, mask: Array, dtype: np.dtype, power: Any) -> Array:
     scale, eps = jnp.abs(values).max(initial=0), jnp.finfo(values.dtype).eps
     sizes = jnp.abs(values) ** power * scale ** (1 - power)
     values = snapped(values, mask, 4 * jnp.finfo(dtype).eps.item() * sizes + 100 * eps * scale)
-    grain = jnp.ldexp(32 * eps, jnp.frexp(scale)[1])  # Lands round values exactly.
+    grain = 64 * eps * power_of_two(scale)  # Lands round values exactly.
     return jnp.round(values / grain) * grain
 
 

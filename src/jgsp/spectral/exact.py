@@ -16,7 +16,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jgsp.engine.arrays import along_rows, matmul, quotient
+from jgsp.engine.arrays import along_rows, matmul, power_of_two, quotient
 from jgsp.engine.matrix import Matrix
 from jgsp.engine.series import product
 from jgsp.engine.tracing import (
@@ -85,7 +85,7 @@ def slope(function: Gains, unit: Any = 1) -> Gains:
 def _unit(values: Array) -> Array:
     """Give a power of two near the spectrum's size, per which a curvature cannot overflow."""
     largest = jnp.abs(values).max(initial=0)
-    return jnp.ldexp(jnp.ones_like(largest), jnp.frexp(largest)[1] - 1)
+    return power_of_two(largest)
 
 
 def _derivatives(response: Gains, basis: Basis, values: Array) -> tuple[Array, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -116,7 +116,7 @@ class ShardedLayout:
         return self.each(lambda s, own, v: own.to_nodes(s.leaving(v)), values)[:size]
 
     @jax.jit
-    def by_rows(self) -> ShardedLayout:
+    def by_rows(self) -> Self:
         rows = self.each(lambda _, own: jnp.arange(own.rows, dtype=jnp.int32))
         changes = {"order": rows, "position": rows, "components": self.to_rows(self.components)}
         shards = self.shards._replace(entering=Exchange(), leaving=Exchange(), **changes)
