@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 import jgsp
 from jgsp import nn
 from jgsp.nn import steps
-from jgsp.nn.philox import partitionable
 from tests import reference as ref
 from tests.nn.test_training import SGD, Plain, descent
 
@@ -149,13 +148,3 @@ def test_a_mesh_that_makes_no_sense_is_refused(mesh):
         nn.fit(Plain(), GRAPHS[0], XS[0], [0, 1, 0], mesh=mesh)
     with pytest.raises(TypeError, match=r"Expected a jax\.sharding\.Mesh"):
         nn.predict(Plain(), GRAPHS, XS, mesh=jax.devices())
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "uint32", "uint64"])
-@pytest.mark.slow
-def test_the_generator_for_meshes_is_that_of_jax(dtype, x64):
-    def draw(key):
-        return jax.random.bits(jax.random.split(jax.random.fold_in(key, 7), 3)[2], (50, 9), dtype)
-
-    key = jax.random.key(5, impl="philox4x32")
-    np.testing.assert_array_equal(jax.jit(draw)(partitionable(key)), draw(key))

@@ -40,8 +40,11 @@ class Lanczos(NamedTuple):
         image = product(self.matrix, current) / blocks.spread(self.unit)
         image -= blocks.spread(beta) * previous
         alpha = blocks.dot(current, image).real
-        following, beta = blocks.normalised(image - blocks.spread(alpha) * current)
-        return (current, following, beta), alpha, beta
+        image -= blocks.spread(alpha) * current
+        # Where the space is nearly used up, what rounding left would push values past the spectrum.
+        left = blocks.dot(current, image)
+        following, beta = blocks.normalised(image - blocks.spread(left) * current)
+        return (current, following, beta), alpha + left.real, beta
 
     def record(self, k: Array, carry: Any) -> Any:
         """Take step ``k``, writing the tridiagonal matrix into the tables beside the state."""
@@ -87,13 +90,13 @@ def _largest(matrix: Matrix, blocks: Blocks, tol: Any, *, differentiable: bool) 
     start = blocks.normalised(jnp.where(matrix.live, noise, 0).astype(matrix.entries.dtype))[0]
     unit = blocks.max(jnp.abs(product(fixed, start)))
     unit = jnp.where(unit <= 0, 1, unit)  # Working in this unit avoids overflow and underflow.
-    room = min(MAX_STEPS, max(64, 4 << (blocks.largest - 1).bit_length()))
+    room = min(MAX_STEPS, max(128, 4 << (blocks.largest - 1).bit_length()))
 
     lanczos = Lanczos(fixed, blocks, unit, start)
 
     def double(loop: Any) -> Any:
         done, carry, before, _ = loop
-        steps = jnp.maximum(16, 2 * done)
+        steps = jnp.maximum(32, 2 * done)
         carry = lax.fori_loop(done, steps, lanczos.record, carry)
         value = _top_of_tridiagonal(carry[1], carry[2], steps)
         scale = jnp.maximum(jnp.abs(value), carry[2][0])

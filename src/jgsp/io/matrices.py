@@ -41,9 +41,8 @@ def read_market(data: bytes) -> Listing:
     if form == "array":
         _check_count(len(numbers.split()) - 2, rows, symmetry)
     with parsing("Matrix Market"):  # SciPy divides by the size.
-        matrix = sparse.coo_array(
-            scipy.io.mmread(BytesIO(text), spmatrix=False) if rows else (0, 0)
-        )
+        read = scipy.io.mmread(BytesIO(text), spmatrix=False) if rows else (0, 0)
+        matrix = sparse.coo_array(read)
     listing = _listing(matrix, first=1, is_weighted=field != "pattern")
     if symmetry == "symmetric":
         return listing.take(np.flatnonzero(matrix.row >= matrix.col), is_arc=False)

@@ -21,7 +21,6 @@ from jgsp.engine.padding import bucket
 from jgsp.engine.series import product
 from jgsp.engine.tracing import is_traced
 from jgsp.graphs.convert import as_csr
-from jgsp.nn.philox import partitionable
 
 
 @jax.tree_util.register_dataclass
@@ -169,9 +168,6 @@ class Dropout(nnx.Dropout):
         super().__init__(float(rate), rngs=stream)
 
     def __call__(self, x: Any, **options: Any) -> Any:  # type: ignore[override]
-        if self.rngs is not None and options.get("rngs") is None and jax.device_count() > 1:
-            options["rngs"] = nnx.RngStream(partitionable(self.rngs.key[...]), tag="dropout")
-            options["rngs"].count = self.rngs.count
         (values, *pattern), structure = jax.tree.flatten(x := converted(x))
         if (kept := super().__call__(values, **options)) is values:
             return x

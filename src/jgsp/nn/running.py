@@ -12,7 +12,6 @@ from jax.sharding import Mesh
 
 from jgsp.nn.features import converted, is_sparse
 from jgsp.nn.parallel import for_each_graph, on_mesh, split, trimmed
-from jgsp.nn.philox import partitionable
 
 
 class Variables(NamedTuple):
@@ -79,12 +78,11 @@ def run(
         outputs, extra = result if isinstance(result, tuple) else (result, 0.0)
         return outputs, jnp.mean(extra), _known(variables.others, _split(model)[1].others)
 
-    keys = variables.keys if mesh is None else jax.tree.map(partitionable, variables.keys)
     if not stacked:
-        return one(None, variables, keys, graph, trimmed(x))
+        return one(None, variables, variables.keys, graph, trimmed(x))
     size = len(jax.tree.leaves(trimmed(graph))[0])
     # A graph's key depends on its place in the batch, and not on its device.
-    keys = jax.tree.map(partial(jax.random.split, num=size), keys)
+    keys = jax.tree.map(partial(jax.random.split, num=size), variables.keys)
     outputs, extra, others = for_each_graph(one, mesh, size, variables, keys, graph, x)
     # Counters agree between members, and so do statistics that were shared over the named axis.
     return outputs, extra, jax.tree.map(lambda leaf: leaf[0], others)
