@@ -273,10 +273,11 @@ def _answers(group, problems):
     return [part(batch, i) for batch in batches for i in range(BATCH)]
 
 
-def _is_refused(group, answers):
-    if answers is None:
-        return True
-    return group.mode in ("jit", "vmap") and np.isnan(answers["value"]).all()
+def _is_refused(group, answers, size):
+    """Compiled code refuses with NaN, in the gradient too; padding may stay zero."""
+    if answers is None or group.mode not in ("jit", "vmap"):
+        return answers is None
+    return np.isnan(answers["value"][:size]).all() and np.isnan(answers["by t"])
 
 
 def run(group, seeds):
@@ -285,7 +286,7 @@ def run(group, seeds):
     with jax.enable_x64(group.bits == 64):
         problems = [Problem(group, seed) for seed in seeds]
         for problem, answers in zip(problems, _answers(group, problems), strict=True):
-            if not _is_refused(group, answers):
+            if not _is_refused(group, answers, len(problem.M)):
                 wrong = [
                     f"{name} is off by {error / (tol * allowed or np.nan):.3g} tolerances"
                     for name, error, allowed in problem.errors(answers)

@@ -66,11 +66,13 @@ class Cut(NamedTuple):
     """Where to end a series, and what that costs relative to the function's peak.
 
     Attributes:
+        coefficients: The whole series, as a constant.
         degree: The last term to keep.
         error: The largest error at the samples, beyond their own rounding.
         steepness: The slope at the bottom of the interval, which is taken to be [-1, 1].
     """
 
+    coefficients: Array
     degree: Array
     error: Array
     steepness: Array
@@ -79,10 +81,11 @@ class Cut(NamedTuple):
 @in_numpy_unless_traced("max_degree")
 def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
     """Find the lowest degree, up to ``max_degree``, at which a bank of series meets ``tol``."""
-    xp, samples = array_module(samples), frozen(samples).reshape(len(samples), -1)
+    xp, whole = array_module(samples), interpolate(frozen(samples))
+    samples = frozen(samples).reshape(len(samples), -1)
     peaks = abs(samples).max(0, keepdims=True)
     peaks = xp.where(peaks > 0, peaks, 1)
-    samples, coefficients = samples / peaks, interpolate(samples) / peaks
+    samples, coefficients = samples / peaks, whole.reshape(samples.shape) / peaks
     sizes, k = abs(coefficients), xp.arange(len(samples), dtype=samples.real.dtype)[:, None]
     # Thousands of coefficients that hold only rounding would add up to more than the tolerance.
     noise = 2 * sizes[-len(sizes) // 4 :].max(0, keepdims=True)
@@ -94,7 +97,7 @@ def cut(samples: Array, tol: Any, max_degree: int) -> Cut:
     error = misses.max(initial=0) - 8 * np.finfo(samples.dtype).eps
     slopes = kept * k**2
     steepness = abs(slopes[::2].sum(0) - slopes[1::2].sum(0)).max(initial=0)
-    return Cut(degree, xp.where(xp.isfinite(samples).all(), error, np.inf), steepness)
+    return Cut(whole, degree, xp.where(xp.isfinite(samples).all(), error, np.inf), steepness)
 
 
 @jax.jit

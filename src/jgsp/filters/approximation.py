@@ -138,10 +138,11 @@ def with_tolerance(
         if response._is_monotone:
             stride = (len(points) - 1) // (2 * SHORT_ORDER)
             points, samples = points[::stride], samples[::stride]
-    degree, verdict = _degree_of_value(samples, points, operator, tol, max_order)
+    cut, verdict = _cut_of_value(samples, points, operator, tol, max_order)
     verdict = _unless_not_pointwise(response, points, samples, verdict)
 
-    finer, is_differentiable = degree, None
+    degree = finer = cut.degree
+    is_differentiable = None
     if response._is_regular:  # A margin compiles far faster than probing for the exact need.
         finer = array_module(degree).minimum(degree + degree // 2 + 8, max_order)
     elif is_traced(samples) and (probes := parameter_probes(response, points)):
@@ -163,7 +164,7 @@ def with_tolerance(
     def coefficients() -> Array:
         # Samples from outside a branch that is not taken would still put their NaN in gradients.
         values = _sample(response, points) if may_branch else samples
-        result = fit.interpolate(values, terms)
+        result = fit.interpolate(values, terms) if is_traced(values) else cut.coefficients[:terms]
         if is_traced(is_differentiable) and not response._has_corners:
             result = differentiable_if(is_differentiable, result)
         return result if slopes is None else fit.sharpen(result, slopes, interval)
@@ -176,51 +177,46 @@ def _at_a_glance(response: Response, operator: Operator, dtype: Any, tol: float)
     interval = interval_of(operator, dtype)
     points = fit.sample_points(interval, 4 * GLANCE_ORDER)
     samples = _sample(response, points)
-    degree, verdict = _degree_of_value(samples, points, operator, tol, GLANCE_ORDER - 1)
-    coefficients = partial(fit.interpolate, samples, GLANCE_ORDER)
-    return Approximation(coefficients, interval, verdict, (degree, degree))
+    cut, verdict = _cut_of_value(samples, points, operator, tol, GLANCE_ORDER - 1)
+    coefficients = cut.coefficients[:GLANCE_ORDER]
+    return Approximation(lambda: coefficients, interval, verdict, (cut.degree, cut.degree))
 
 
-def _degree_of_value(
+def _cut_of_value(
     samples: Array, points: Array, operator: Operator, tol: float, max_order: int
-) -> tuple[Array, Array]:
+) -> tuple[fit.Cut, Array]:
     judge = partial(_judge, max_order=max_order, exact_zero=operator._matrix.keeps_zero)
-    gains = known(samples)
-    attained: Any = operator._attained
-    if gains is not None and np.abs(gains).max(initial=0) <= 1:
-        attained = np.zeros(2, points.dtype)  # It could not matter, and might be traced.
+    samples, attained = frozen(samples), frozen(operator._attained)
+    if not is_traced(samples) and abs(np.asarray(samples)).max(initial=0) <= 1:
+        return judge(samples, 1.0, tol, 1.0)
     # What is traced cannot be looked at more closely, and its estimate errs on the safe side.
-    leniency = 10.0 if gains is None or known(attained) is None else 1.0
-    given = frozen(samples), points
-    degree, verdict = judge(*given, frozen(attained), tol, leniency)
+    leniency = 10.0 if is_traced((samples, attained)) else 1.0
+    cut, verdict = judge(samples, _excess(samples, points, attained), tol, leniency)
     if known(verdict) == TOO_TALL and operator._extremes is not None:
-        return judge(*given, operator._extremes, tol, leniency)
-    return degree, verdict
+        return judge(samples, _excess(samples, points, operator._extremes), tol, leniency)
+    return cut, verdict
 
 
-@in_numpy_unless_traced("max_order", "exact_zero")
-def _judge(
-    samples: Array,
-    points: Array,
-    attained: Array,
-    tol: Any,
-    leniency: Any,
-    *,
-    max_order: int,
-    exact_zero: bool,
-) -> tuple[Array, Array]:
-    xp, eps = array_module(samples), np.finfo(points.dtype).eps
-    sizes = abs(samples).reshape(len(samples), -1)
-    peaks = sizes.max(0)
-    # The bounds may be loose. A response that is still growing at one of them, such as exp(λ),
-    # can be far taller there than at any eigenvalue, and its errors are in proportion.
-    stride = (len(points) - 1) // 128
+@in_numpy_unless_traced()
+def _excess(samples: Array, points: Array, attained: Array) -> Array:
+    """Tell how much taller a response such as exp(λ) is at a loose bound than at any eigenvalue.
+
+    Its errors are in proportion.
+    """
+    xp, sizes = array_module(samples), abs(samples).reshape(len(samples), -1)
+    peaks, stride = sizes.max(0), (len(points) - 1) // 128
     distances = abs(points[::stride] - points[::stride].clip(attained[0], attained[1]))
     inside = (distances == distances.min())[:, None]
     felt = xp.maximum(sizes[::stride].max(0, where=inside, initial=0), xp.minimum(peaks, 1))
     is_growing = (xp.maximum(sizes[0], sizes[-1]) >= 0.99 * peaks) & (peaks > 0)
-    excess = xp.where(is_growing, peaks / felt, 1).max(initial=1)
+    return xp.where(is_growing, peaks / felt, 1).max(initial=1)
 
+
+@in_numpy_unless_traced("max_order", "exact_zero")
+def _judge(
+    samples: Array, excess: Any, tol: Any, leniency: Any, *, max_order: int, exact_zero: bool
+) -> tuple[fit.Cut, Array]:
+    xp, eps = array_module(samples), np.finfo(samples.dtype).eps
     cut = fit.cut(samples, tol / batch_maximum(frozen(excess)), max_order)
     verdicts = {
         NOT_FINITE: ~xp.isfinite(cut.error),
@@ -233,4 +229,4 @@ def _judge(
     verdict: Any = FINE
     for fault, applies in reversed(verdicts.items()):
         verdict = xp.where(applies, fault, verdict)
-    return cut.degree, verdict
+    return cut, verdict
