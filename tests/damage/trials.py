@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import jgsp
+from benchmarks.measure import peak_megabytes
 from jgsp.datasets import store
 from jgsp.filters import Heat
 from jgsp.filters.response import Response
@@ -122,7 +123,7 @@ def main(root, seeds, skip, *families):
             own = [frame for frame in frames if is_own(frame)][-1:]
             places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in own + frames[-1:]]
             outcome = f"{' '.join(places)} {error!a:.300}".replace("\n", " ")
-        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10 > MEMORY:
+        if peak_megabytes() * 10**6 > MEMORY:
             sys.exit("It took too much memory.")
         print(outcome, flush=True)
 

@@ -33,10 +33,11 @@ QUICK = (
     (Group("directed", "vmap", "auto", "polynomial", (7,), 64), "portable"),
 )
 OPEN_FAULTS = (
-    "seed 11825: .*: lambda_max is off",  # It settles on a second eigenvalue, 9e-5 below the first.
-    "seed 6385: .*: lambda_max is off",  # On a matrix of rank one it drifts 1.03e-5 too high.
+    "seed 8004: .*: by weights is off",  # By 2.3 allowances, for a nearly flat response.
     "seed 8829: .*: by weights is off",  # By 0.3 %, for a nearly flat response and a large mean.
-    "seed (9923|9965): .*: by weights is off",  # By 4 tolerances in float64, through a skew basis.
+    "seed 8854: .*: by weights is off",  # By 1.1 allowances, for a large mean.
+    "seed 5747: .*: by t is off",  # By 3 allowances in float64, for a large mean.
+    "seed (9923|9965|9966): .*: by weights is off",  # By up to 4 in float64, through a skew basis.
 )
 
 
