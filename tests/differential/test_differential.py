@@ -34,10 +34,10 @@ QUICK = (
 )
 OPEN_FAULTS = (
     "seed 8004: .*: by weights is off",  # By 2.3 allowances, for a nearly flat response.
-    "seed 8829: .*: by weights is off",  # By 0.3 %, for a nearly flat response and a large mean.
-    "seed 8854: .*: by weights is off",  # By 1.1 allowances, for a large mean.
-    "seed 5747: .*: by t is off",  # By 3 allowances in float64, for a large mean.
-    "seed (9923|9965|9966): .*: by weights is off",  # By up to 4 in float64, through a skew basis.
+    "seed 8829: .*: by weights is off",  # By 68, for a nearly flat response and a large mean.
+    "seed 8854: .*: by weights is off",  # By 1.1, for a large mean.
+    "seed 5747: .*: by t is off",  # By 3 in float64, for a large mean.
+    "seed (9923|9965|9966): .*: by weights is off",  # By up to 10 in float64, through a skew basis.
 )
 
 
