@@ -213,3 +213,12 @@ def test_lowers_for_accelerators_without_the_kernel(rng):
     loss = jax.jit(jax.value_and_grad(lambda *args: filtered(*args).sum(), (0, 1, 2)))
     exported = jax.export.export(loss, platforms=["cuda", "tpu"])(w, np.ones(5), np.ones(24))
     assert "custom_call" not in exported.mlir_module()
+
+
+@pytest.mark.parametrize("channels", [3, 16])
+def test_short_rows_beside_hubs_end_early_and_lose_nothing(rng, channels):
+    """Hubs of every length share a slice, and have loops, which look like filling."""
+    pairs = [(hub, leaf) for hub in range(8) for leaf in [hub, *range(8, 8 + 400 // (hub + 1))]]
+    graph = jgsp.Graph.from_edges(rng.permutation(pairs), rng.uniform(0.5, 1, len(pairs)))
+    x = rng.normal(size=(graph.num_nodes, channels))
+    ref.assert_close(jgsp.adjacency(graph) @ x, ref.weight_matrix(graph) @ x, 1e-6)

@@ -24,6 +24,8 @@ AHEAD = 16 * SLICE
 """How many entries ahead to prefetch."""
 
 Rows = tuple[int, int]
+Span = tuple[int, int, int]
+"""A tile's first row, its first entry, and the end of its slice."""
 Entries = tuple[int, int, int]
 """The addresses of columns and values, and the entry up to which to prefetch rows."""
 
@@ -51,10 +53,23 @@ def _add_entries(zero: Any, entries: Entries, term: int, anchor: Any, entry: int
 
 
 @inlined
-def _add_hub(zero: Any, entries: Entries, term: int, anchor: Any, start: int, stop: int) -> Any:
+def _is_filling(zero: Any, columns: int, row: int, first: int) -> bool:
+    """Tell whether each row reads only itself throughout a piece, and so has ended."""
+    for entry in range(first, first + PIECE, SLICE):
+        for i in range(zero.rows):
+            if ints(columns)[entry + i] != row + i:
+                return False
+    return True
+
+
+@inlined
+def _add_hub(zero: Any, entries: Entries, term: int, anchor: Any, span: Span) -> Any:
     """Add up pieces of long rows by Kahan's method, so that rounding does not pile up."""
+    row, start, stop = span
     total = lost = zero
     for first in range(start, stop, PIECE):
+        if first + PIECE <= stop and _is_filling(zero, entries[0], row, first):
+            break
         part = _add_entries(zero, entries, term, anchor, first, min(first + PIECE, stop)) - lost
         total, before = total + part, total
         lost = (total - before) - part
@@ -62,17 +77,17 @@ def _add_hub(zero: Any, entries: Entries, term: int, anchor: Any, start: int, st
 
 
 @inlined
-def _add_row(zero: Any, entries: Entries, term: int, anchor: Any, span: tuple[int, int]) -> Any:
-    start, stop = span
+def _add_row(zero: Any, entries: Entries, term: int, anchor: Any, span: Span) -> Any:
+    _, start, stop = span
     if stop - start <= PIECE:
         return _add_entries(zero, entries, term, anchor, start, stop)
-    return _add_hub(zero, entries, term, anchor, start, stop)
+    return _add_hub(zero, entries, term, anchor, span)
 
 
 @inlined
-def _span(offsets: int, row: int) -> tuple[int, int]:
+def _span(offsets: int, row: int) -> Span:
     tiers = ints(offsets)
-    return tiers[row // SLICE] * SLICE + row % SLICE, tiers[row // SLICE + 1] * SLICE
+    return row, tiers[row // SLICE] * SLICE + row % SLICE, tiers[row // SLICE + 1] * SLICE
 
 
 @inlined
@@ -203,7 +218,8 @@ def _retrace(zero: Any, task: Any, k: int, rows: Rows, is_usual: bool) -> None:
         left_anchor, right_anchor = (zero, zero) if is_plain else (own_left, own_right)
         weighed = own_left * per_row(zero, mass, row) if mass else own_left
         left_total = right_total = zero
-        start, stop = _span(offsets, row)
+        span = _span(offsets, row)
+        _, start, stop = span
         entry = start
         while entry < stop:
             values = per_row(zero, entries[1], entry)
@@ -216,7 +232,7 @@ def _retrace(zero: Any, task: Any, k: int, rows: Rows, is_usual: bool) -> None:
             add_row_sums(gain, weighed * own_right, task.out_diagonal, row)
         if steps_down:
             if stop - start > PIECE:
-                left_total = _add_hub(zero, entries, far_left, left_anchor, start, stop)
-                right_total = _add_hub(zero, entries, far_right, right_anchor, start, stop)
+                left_total = _add_hub(zero, entries, far_left, left_anchor, span)
+                right_total = _add_hub(zero, entries, far_right, right_anchor, span)
             _end_row(zero, task, left_step, diagonal, row, own_left, left_total)
             _end_row(zero, task, right_step, diagonal, row, own_right, right_total)
