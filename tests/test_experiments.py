@@ -62,6 +62,7 @@ def test_conservation_recovers_most_of_the_water(data):
     assert np.median(conserved) < 0.6
 
 
+@pytest.mark.slow
 def test_convolutions_classify_cora(data, quick):
     assert min(quick(citations)) > 78.5
 

@@ -403,6 +403,7 @@ def group_of(key):
 
 
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.strip(".") or "others")
+@pytest.mark.slow_variants
 def test_values_and_gradients_lower_for_gpu_and_tpu(group):
     """Cases are exported together, since what they share is then lowered once."""
     keys = [key for key in CASES if group_of(key) == group]

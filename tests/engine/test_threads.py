@@ -165,6 +165,7 @@ def in_fresh_process(crowd, request, **environment):
     assert run.returncode == 0, run.stderr
 
 
+@pytest.mark.slow
 def test_lazy_names(request):
     in_fresh_process(names, request)
 

@@ -185,6 +185,7 @@ def test_the_protocols_parts_share_no_graph():
     assert sorted(np.concatenate([test for *_, test in parts])) == list(range(100))
 
 
+@pytest.mark.slow
 def test_mutagens_are_told(data, quick):
     assert min(quick(graph_gp)) > 75  # The larger class is 66 %.
 

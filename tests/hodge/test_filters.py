@@ -41,8 +41,8 @@ def test_each_part_gets_its_own_response(through, rng):
     ref.assert_close(bank, np.stack([expected[0] + expected[2], expected[2]], -1), 5e-5, x)
 
 
-@pytest.mark.slow_variants
 @targets
+@pytest.mark.slow
 def test_gradients_where_the_gains_happen_to_meet_at_zero(through, x64, rng):
     complex_ = dense.example("polygons")
     B, w = dense.boundaries(complex_), dense.weights_of(complex_)

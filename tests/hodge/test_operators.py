@@ -88,8 +88,8 @@ def test_the_dirac_operator_has_weight_gradients(x64, rng):
     ref.assert_close(gradient(w), x[1] * (B1.T @ x[0] - B2 @ x[2] / w**2), 1e-10)
 
 
-@pytest.mark.slow_variants
 @pytest.mark.parametrize("method", ["chebyshev", "exact", "lanczos"])
+@pytest.mark.slow
 def test_filters_and_their_gradients_in_every_weight(method, lowering, x64, rng):
     complex_ = dense.weighted(dense.example("polygons"), rng)
     B, w = dense.boundaries(complex_), dense.weights_of(complex_)

@@ -54,6 +54,7 @@ def looped_collectives(function, *arguments):
         *(pytest.param(name, "operator", marks=slow) for name in OPERATORS if name != "symmetric"),
     ],
 )
+@pytest.mark.slow_variants
 def test_values_and_gradients(name, what, mesh, lowering, x64, rng):
     directed, ours, theirs, options = OPERATORS[name]
     graph = ref.random_graph(rng, 70, directed, 110)  # The last device gets no node.

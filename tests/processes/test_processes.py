@@ -15,6 +15,7 @@ from tests import reference as ref
 ISOLATED = ["unshare", "--map-root-user", "--net", "--uts"]
 
 
+@pytest.mark.slow
 def test_two_processes_agree_with_numpy_and_a_death_ends_the_run(tmp_path, rng):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
         pytest.skip("needs Linux's network namespaces")

@@ -24,6 +24,7 @@ def test_planted_blocks_of_unequal_size_are_found():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow_variants
 def test_the_cut_is_no_worse_than_scikit_learns(seed):
     graph = jgsp.graphs.sensor(400, 8, seed=seed)
     theirs = spectral_clustering(ref.weight_matrix(graph), n_clusters=6, random_state=0)
@@ -32,6 +33,7 @@ def test_the_cut_is_no_worse_than_scikit_learns(seed):
     assert normalised_cut(graph, ours) <= 1.001 * normalised_cut(graph, theirs)
 
 
+@pytest.mark.slow
 def test_components_come_first_and_the_largest_stay_apart():
     graph = cliques(1, 4, 5)
     assert jgsp.spectral_clustering(graph, 3).tolist() == [0] + [1] * 4 + [2] * 5
@@ -46,6 +48,7 @@ def test_edges_of_weight_zero_join_nothing():
     assert labels[2:] == [labels[2]] * 5 + [1 - labels[2]] * 5
 
 
+@pytest.mark.slow
 def test_groups_that_are_all_but_apart_are_not_split():
     graph = jgsp.graphs.path(400).with_weights(np.where(np.arange(399) % 20 == 19, 1e-8, 1))
     labels = jax.jit(lambda graph: jgsp.spectral_clustering(graph, 2))(graph)

@@ -58,7 +58,6 @@ def test_an_eigenmap_solves_the_generalised_problem(rng):
     ref.assert_close(jgsp.eigenmap(graph, 3), expected, 1e-5)
 
 
-@pytest.mark.slow_variants
 @pytest.mark.parametrize(
     "encode",
     [
@@ -68,6 +67,7 @@ def test_an_eigenmap_solves_the_generalised_problem(rng):
     ],
     ids=["laplacian", "fiedler", "walk"],
 )
+@pytest.mark.slow
 def test_batches_give_each_graph_its_own_encoding(rng, encode):
     graphs = members(rng)
     alone = [encode(graph) for graph in graphs]

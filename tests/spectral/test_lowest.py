@@ -76,6 +76,7 @@ def test_the_lowest_pairs_are_those_of_numpy(name):
     check(unpadded, ref.laplacian(ref.weight_matrix(graph))[:N, :N], 1e-4)
 
 
+@pytest.mark.slow
 def test_float64_is_accurate_to_its_tolerance(x64):
     graph = weighted(grid(15, 20))
     basis = jgsp.fourier_basis(jgsp.laplacian(graph, "symmetric"), K)

@@ -53,7 +53,7 @@ def on_kernel(matrix: Matrix) -> Callable[[Array], Array]:
         order, extra = jnp.arange(rows, dtype=jnp.int32), [(0, (rows - own) // SLICE)]
         offsets, size = jnp.pad(local.layout.offsets, extra, "edge"), jnp.int32(own + halo)
         columns = local.layout.columns
-        unused = order[:1]  # JAX 0.11 crashes if an empty array leaves shard_map.
+        unused = order[:1]  # An empty array that leaves shard_map has crashed JAX.
         square = Layout(order, order, unused, unused, offsets, columns, None, size, size)
         entries = local.entries if local.differences else jnp.pad(local.entries, [*extra, (0, 0)])
         return Partial(times, replace(local, layout=square, entries=entries))
